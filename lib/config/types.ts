@@ -1,0 +1,147 @@
+import type { Impact } from "../plan/plan.ts";
+import type { Grant, Scope } from "../policy/caller.ts";
+import type { CapacityType, Json } from "../spec/types.ts";
+
+/** Where a secret is kept. The file never holds the secret itself. */
+export type SecretSource = { env: string } | { file: string } | { ssm: string } | { secretsManager: string };
+
+export interface ClusterConfig {
+  /** The name in EKS. Defaults to the cluster's key. */
+  name: string;
+  region: string;
+  /** A role to assume for everything that touches this cluster. */
+  roleArn?: string;
+  externalId?: string;
+  /** Defaults to the cluster's own subnets. */
+  subnetIds?: string[];
+  /** Without one, each group gets a role of its own. */
+  nodeRoleArn?: string;
+  builder: "aws" | "pulumi-eks";
+  /** Disruptive operations that may run at once. Default 1. */
+  maxDisruptions: number;
+}
+
+/** Settings that give root on a node or its network. `userData` covers kubelet and bootstrap arguments too. */
+export type Privilege = "userData" | "ami" | "nodeRole" | "securityGroups";
+
+export interface Quota {
+  nodes?: number;
+  vcpus?: number;
+  gpus?: number;
+}
+
+/**
+ * Applies to the teams and clusters that it names, or to all. Every matching rule's limits hold; `references` and
+ * `allowPrivileged` are grants, and add up. Lists of names take `*` as a wildcard.
+ */
+export interface Guardrail {
+  /** Defaults to `guardrails[INDEX]`. */
+  name: string;
+  teams?: string[];
+  clusters?: string[];
+  instanceTypes?: string[];
+  capacityTypes?: CapacityType[];
+  /** For each team, summed over the rule's clusters, at `max`. */
+  quota?: Quota;
+  requiredLabels?: string[];
+  requiredTags?: string[];
+  /** Stacks (`platform/*`) and parameters (`ssm:/platform/*`) that may be referenced. */
+  references?: string[];
+  allowPrivileged?: Privilege[];
+}
+
+/** A second person must approve plans of at least this class. */
+export interface ApprovalRule {
+  teams?: string[];
+  clusters?: string[];
+  /** Default `in-place`. */
+  impact: Impact;
+}
+
+export interface OidcIssuer {
+  issuer: string;
+  audience: string;
+  /** Found through the issuer's discovery document when left out. */
+  jwksUrl?: string;
+  /** The claim that names the person. Default `sub`. */
+  subjectClaim: string;
+  /** A token whose claims all match (`*` is a wildcard; a list claim matches by any item) gets the grants. */
+  mappings: { claims: Record<string, string>; grants: Grant[] }[];
+}
+
+export interface SlackConfig {
+  signingSecret: SecretSource;
+  botToken?: SecretSource;
+  /** Default `https://slack.com/api/`. Only Slack's hosts and loopback are accepted. */
+  apiUrl: string;
+  workspaces: Record<string, { users: Record<string, Grant[]> }>;
+}
+
+/** All in milliseconds here. The file takes durations such as `30s`. */
+export interface Timing {
+  /** Between size sweeps. Default 1m. */
+  sweep: number;
+  /** Between drift checks of one group. Default 15m. */
+  drift: number;
+  /** Between polls of something that AWS is doing, at the longest. Default 10s. */
+  poll: number;
+  /** Between state writes for one group in a burst of events. Default 2s. */
+  followCooldown: number;
+  /** How long a dead worker keeps its group. Default 1m. */
+  lease: number;
+  /** Default 24h. */
+  approval: number;
+  /** For `awaiting-drain`. Default 24h. */
+  drain: number;
+  /** For new nodes to be ready, and for any other step but a roll. Default 1h. */
+  step: number;
+  /** Default 12h. */
+  roll: number;
+  /** For an operation that a pause or another operation holds up. Default 24h. */
+  blocked: number;
+  /** How long before its expiry a group's team is warned. Default 1h. */
+  expiryWarning: number;
+  /** How long a group sits at its maximum before its team is told. Default 30m. */
+  stuck: number;
+  /** For size history and finished operations. Default 90d. */
+  retention: number;
+}
+
+/** `nodetide.yaml` with its defaults filled in. */
+export interface Config {
+  /** Absolute. Holds the SQLite file, Pulumi's working folders and the default backend. */
+  dataDir: string;
+  listen: { host: string; port: number };
+  pulumi: {
+    /** Defaults to a file backend in `dataDir`. */
+    backendUrl: string;
+    /** Default `passphrase`; or a URL such as `awskms://…`. */
+    secretsProvider: string;
+    /** Defaults to Pulumi's own environment variables. */
+    passphrase?: SecretSource;
+    accessToken?: SecretSource;
+    /** Default `organization`, as self-managed backends require. */
+    organization: string;
+    /** Default `nodetide`. */
+    project: string;
+    /** Engine runs at once in one process. Default 4. */
+    maxRuns: number;
+  };
+  clusters: Record<string, ClusterConfig>;
+  teams: Record<string, { channel?: string }>;
+  guardrails: Guardrail[];
+  approvals: ApprovalRule[];
+  /** Partial specs, as they were written. */
+  presets: Record<string, Record<string, Json>>;
+  auth: {
+    /** `scopes` defaults to read and write for a token with grants. */
+    tokens: { name: string; sha256: string; grants: Grant[]; scopes: Scope[] }[];
+    oidc: OidcIssuer[];
+    /** Sets of caller ids that are one person, so that nobody approves their own request through another door. */
+    people: string[][];
+  };
+  slack?: SlackConfig;
+  timing: Timing;
+  /** Requests a minute from one caller. Default 1200; events are counted apart, at 50 times that. */
+  requestsPerMinute: number;
+}
