@@ -1,0 +1,147 @@
+import type { Config, Guardrail } from "../config/types.ts";
+import { type Fault, Problem } from "../errors/problem.ts";
+import { referencesOf } from "../spec/references.ts";
+import type { GroupSpec, Reference, ResolvedSpec } from "../spec/types.ts";
+import { nearestType } from "./nearest-type.ts";
+import { privilegedSettings } from "./privileges.ts";
+import { admits, matches, rulesFor } from "./wildcard.ts";
+
+interface Subject {
+  team: string;
+  cluster: string;
+  spec: GroupSpec;
+  resolved?: ResolvedSpec;
+  /** The last apply. Leave it out when the group changes team, so that it meets the new team's rules in full. */
+  previous?: { spec: GroupSpec; resolved: ResolvedSpec };
+}
+
+interface Case extends Subject {
+  config: Config;
+  rules: Guardrail[];
+  /** Both resolved, or both as typed. */
+  now: GroupSpec;
+  before: GroupSpec | undefined;
+}
+
+function named(rules: Guardrail[]): string {
+  const names = rules.map((rule) => `"${rule.name}"`).join(" and ");
+  return rules.length > 1 ? `Rules ${names} do` : `Rule ${names} does`;
+}
+
+function instanceTypeFaults({ rules, now, before, team }: Case): Fault[] {
+  const lists = rules.flatMap((rule) => (rule.instanceTypes ? [rule.instanceTypes] : []));
+  return now.instanceTypes.flatMap((type, index) => {
+    const broken = rules.filter((rule) => !admits(rule.instanceTypes, type));
+    if (broken.length === 0 || before?.instanceTypes.includes(type)) return [];
+    const nearest = nearestType(type, lists);
+    const allowed = lists.map((list) => list.join(", ") || "nothing").join("; and also one of: ");
+    const fix = `${nearest ? `The nearest allowed type is ${nearest}. ` : ""}A type must match one of: ${allowed}.`;
+    return [
+      { path: `instanceTypes[${index}]`, message: `${named(broken)} not allow ${type} for team ${team}. ${fix}` },
+    ];
+  });
+}
+
+function capacityTypeFaults({ rules, now, before, team }: Case): Fault[] {
+  const faults: Fault[] = [];
+  const refusing = (type: string): Guardrail[] => rules.filter((rule) => !admits(rule.capacityTypes, type));
+  const broken = refusing(now.capacityType);
+  if (broken.length > 0 && before?.capacityType !== now.capacityType) {
+    const other = now.capacityType === "SPOT" ? "ON_DEMAND" : "SPOT";
+    const fix = refusing(other).length === 0 ? `Set capacityType to ${other}.` : "No capacity type is allowed here.";
+    faults.push({
+      path: "capacityType",
+      message: `${named(broken)} not allow ${now.capacityType} for team ${team}. ${fix}`,
+    });
+  }
+  // A Spot group could otherwise be all on-demand through its mix.
+  for (const field of ["onDemandBase", "onDemandPercentage"] as const) {
+    const most = before?.mixedInstances?.[field] ?? 0;
+    if (refusing("ON_DEMAND").length === 0 || (now.mixedInstances?.[field] ?? 0) <= most) continue;
+    const message = `${named(refusing("ON_DEMAND"))} not allow ON_DEMAND nodes for team ${team}. Set this to ${most}.`;
+    faults.push({ path: `mixedInstances.${field}`, message });
+  }
+  return faults;
+}
+
+/** Keys that come from a reference are not known until it is resolved, and count as present until then. */
+function lacks(map: GroupSpec["labels"], key: string, isResolved: boolean): boolean {
+  if (typeof map === "string") return false;
+  return !Object.entries(map ?? {}).some(
+    ([name, value]) => (matches(key, name) && value !== "") || (!isResolved && name.includes("${")),
+  );
+}
+
+function requiredKeyFaults({ rules, now, previous, resolved }: Case): Fault[] {
+  const faults = new Map<string, Fault>();
+  for (const rule of rules) {
+    for (const [field, keys, noun] of [
+      ["labels", rule.requiredLabels, "label"],
+      ["tags", rule.requiredTags, "tag"],
+    ] as const) {
+      for (const key of keys ?? []) {
+        if (!lacks(now[field], key, resolved !== undefined)) continue;
+        if (previous && lacks(previous.resolved[field], key, true)) continue;
+        const path = `${field}.${key}`;
+        faults.set(path, { path, message: `Rule "${rule.name}" requires the ${noun} ${key}. Add it, with a value.` });
+      }
+    }
+  }
+  return [...faults.values()];
+}
+
+/** Stacks are compared by full name, or `platform/*` would also admit every stack of an organization `platform`. */
+function grantsReference(config: Config, pattern: string, reference: Reference): boolean {
+  if (pattern === "*") return true;
+  if (reference.source === "ssm") return pattern.startsWith("ssm:") && matches(pattern, `ssm:${reference.name}`);
+  if (reference.source !== "stack" || pattern.startsWith("ssm:")) return false;
+  const full = (name: string): string => (name.split("/").length > 2 ? name : `${config.pulumi.organization}/${name}`);
+  return matches(full(pattern), full(reference.stack));
+}
+
+function referenceFaults({ config, rules, spec, previous, team, cluster }: Case): Fault[] {
+  const patterns = [...new Set(rules.flatMap((rule) => rule.references ?? []))];
+  const kept = previous ? referencesOf(previous.spec) : [];
+  return referencesOf(spec).flatMap((reference) => {
+    if (reference.source !== "stack" && reference.source !== "ssm") return [];
+    if (kept.some(({ field, text }) => field === reference.field && text === reference.text)) return [];
+    if (patterns.some((pattern) => grantsReference(config, pattern, reference))) return [];
+    const target = reference.source === "stack" ? reference.stack : `ssm:${reference.name}`;
+    const granted = rules
+      .filter((rule) => rule.references?.length)
+      .map((rule) => ` Rule "${rule.name}" allows ${rule.references?.join(", ")}.`);
+    const message = `No rule lets team ${team} reference ${target} in cluster ${cluster}.${granted.join("")} Type the value in, or ask for ${target} under a guardrail's "references".`;
+    return [{ path: reference.field, message }];
+  });
+}
+
+function privilegeFaults({ config, rules, now, before, team, cluster }: Case): Fault[] {
+  const granted = rules.flatMap((rule) => rule.allowPrivileged ?? []);
+  const kept = before ? privilegedSettings(before, config.clusters[cluster]) : [];
+  const text = (value: unknown): string => JSON.stringify(Array.isArray(value) ? value.toSorted() : value);
+  return privilegedSettings(now, config.clusters[cluster]).flatMap(({ path, value, needs, gives }) => {
+    const missing = needs.filter((privilege) => !granted.includes(privilege)).join(", ");
+    const old = kept.find((setting) => setting.path === path);
+    if (!missing || (old && text(old.value) === text(value))) return [];
+    const message = `This gives ${gives}, and no rule grants team ${team} ${missing} in cluster ${cluster}. ${old ? "Keep its present value" : "Leave it out"}, or ask for ${missing} under a guardrail's "allowPrivileged".`;
+    return [{ path, message }];
+  });
+}
+
+/**
+ * Refuses with every fault at once. Without `resolved` it checks what is typed. What is unchanged from `previous`
+ * passes, so that a tightened rule does not freeze existing groups.
+ */
+export function checkGuardrails(config: Config, subject: Subject): void {
+  const { team, cluster, spec, resolved, previous } = subject;
+  const input: Case = {
+    ...subject,
+    config,
+    rules: rulesFor(config.guardrails, team, cluster),
+    now: resolved ?? spec,
+    before: resolved ? previous?.resolved : previous?.spec,
+  };
+  const checks = [instanceTypeFaults, capacityTypeFaults, requiredKeyFaults, referenceFaults, privilegeFaults];
+  const faults = checks.flatMap((check) => check(input));
+  if (faults.length > 0) throw Problem.of("guardrail", faults);
+}

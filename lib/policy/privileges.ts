@@ -1,0 +1,40 @@
+import type { ClusterConfig, Privilege } from "../config/types.ts";
+import type { GroupSpec, Json } from "../spec/types.ts";
+
+export interface PrivilegedSetting {
+  path: string;
+  value: Json;
+  needs: Privilege[];
+  /** What it would let its author do. */
+  gives: string;
+}
+
+/** Two hops reach a pod on the node. More reach beyond it. */
+const usualHopLimit = 2;
+
+/** The settings of a spec that need a grant. */
+export function privilegedSettings(spec: GroupSpec, cluster: ClusterConfig | undefined): PrivilegedSetting[] {
+  const found: PrivilegedSetting[] = [];
+  const add = (path: string, value: Json | undefined, needs: Privilege[], gives: string): void => {
+    const empty = value === undefined || value === "" || (Array.isArray(value) && value.length === 0);
+    if (!empty) found.push({ path, value, needs, gives });
+  };
+  const root = "root on the nodes";
+  const network = "a say in what can reach the nodes";
+  const credentials = "wider access to the node role's credentials";
+  const { imds, launchTemplate } = spec;
+
+  add("userData", spec.userData, ["userData"], root);
+  add("kubeletExtraArgs", spec.kubeletExtraArgs, ["userData"], root);
+  add("bootstrapExtraArgs", spec.bootstrapExtraArgs, ["userData"], root);
+  add("ami", spec.ami, ["ami"], root);
+  add("securityGroupIds", spec.securityGroupIds, ["securityGroups"], network);
+  add("launchTemplate", launchTemplate && { ...launchTemplate }, ["userData", "ami", "securityGroups"], root);
+  if (spec.nodeRoleArn !== cluster?.nodeRoleArn) {
+    add("nodeRoleArn", spec.nodeRoleArn, ["nodeRole"], "the use of that role's permissions");
+  }
+  if (spec.associatePublicIpAddress === true) add("associatePublicIpAddress", true, ["securityGroups"], network);
+  if (imds?.httpTokens === "optional") add("imds.httpTokens", imds.httpTokens, ["nodeRole"], credentials);
+  if ((imds?.hopLimit ?? 0) > usualHopLimit) add("imds.hopLimit", imds?.hopLimit, ["nodeRole"], credentials);
+  return found;
+}

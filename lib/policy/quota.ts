@@ -1,0 +1,74 @@
+import type { Config, Guardrail } from "../config/types.ts";
+import { Problem } from "../errors/problem.ts";
+import type { GroupSpec } from "../spec/types.ts";
+import { admits, rulesFor } from "./wildcard.ts";
+
+/** What a group can grow to. */
+export interface Claim {
+  cluster: string;
+  nodes: number;
+  vcpus: number;
+  gpus: number;
+  /** The nodes are a `size.count`, which a refusal then names in place of `size.max`. */
+  fixed?: true;
+}
+
+interface Subject {
+  claim: Claim;
+  /** The same group's present claim. */
+  held?: Claim;
+  /** The claims of the team's other groups, in all clusters. */
+  others: Claim[];
+}
+
+const measures = ["nodes", "vcpus", "gpus"] as const;
+const units = { nodes: "nodes", vcpus: "vCPUs", gpus: "GPUs" };
+
+export function needsInstanceFacts(config: Config, team: string, cluster: string): boolean {
+  return rulesFor(config.guardrails, team, cluster).some(
+    ({ quota }) => quota?.vcpus !== undefined || quota?.gpus !== undefined,
+  );
+}
+
+/** Any of the listed types may be launched, so each measure counts the type that has the most of it. */
+export function claimOf(
+  cluster: string,
+  spec: Pick<GroupSpec, "size" | "instanceTypes">,
+  facts: Record<string, { vcpus: number; gpus: number }>,
+): Claim {
+  const nodes = "count" in spec.size ? spec.size.count : spec.size.max;
+  const total = (measure: "vcpus" | "gpus"): number =>
+    nodes * Math.max(0, ...spec.instanceTypes.map((type) => facts[type]?.[measure] ?? 0));
+  return { cluster, nodes, vcpus: total("vcpus"), gpus: total("gpus"), ...("count" in spec.size && { fixed: true }) };
+}
+
+/** Each measure of the rule that the claim breaks, with the most nodes that would keep to it. */
+function breaches(rule: Guardrail, team: string, { claim, held, others }: Subject): { text: string; fits: number }[] {
+  const counted = others.filter((other) => admits(rule.clusters, other.cluster));
+  return measures.flatMap((measure) => {
+    const limit = rule.quota?.[measure];
+    if (limit === undefined) return [];
+    const used = counted.reduce((sum, other) => sum + other[measure], 0);
+    const room = Math.max(limit - used, held?.[measure] ?? 0);
+    if (claim[measure] <= room) return [];
+    const text = `Rule "${rule.name}" allows team ${team} ${limit} ${units[measure]}. Its other groups hold ${used}, and this one would hold ${claim[measure]}.`;
+    return [{ text, fits: Math.floor((room * claim.nodes) / claim[measure]) }];
+  });
+}
+
+/** A measure that does not grow passes, so a team that is over a lowered quota can still edit and shrink. */
+export function checkQuota(config: Config, team: string, subject: Subject): void {
+  const rules = rulesFor(config.guardrails, team, subject.claim.cluster);
+  const broken = rules.flatMap((rule) => breaches(rule, team, subject));
+  if (broken.length === 0) return;
+  const path = subject.claim.fixed ? "size.count" : "size.max";
+  const fits = Math.min(...broken.map((breach) => breach.fits));
+  const fix =
+    fits > 0
+      ? `The largest ${path} that fits is ${fits}.`
+      : "Not one node like this fits: shrink or delete another group, or ask for a higher quota.";
+  throw Problem.of(
+    "guardrail",
+    broken.map(({ text }) => ({ path, message: `${text} ${fix}` })),
+  );
+}
