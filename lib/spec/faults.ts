@@ -1,0 +1,51 @@
+import type { z } from "zod";
+import type { Fault } from "../errors/problem.ts";
+
+export type Path = PropertyKey[];
+
+/** Records a fault at a path below the value that is being read. */
+export type Report = (message: string, ...path: Path) => void;
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function joinPath(base: string, ...steps: Path): string {
+  let path = base;
+  for (const step of steps) {
+    path += typeof step === "number" ? `[${step}]` : `${path && "."}${shorten(String(step), 300)}`;
+  }
+  return path;
+}
+
+export function reportTo(faults: Fault[], base = ""): Report {
+  return (message, ...path) => {
+    faults.push({ path: joinPath(base, ...path), message });
+  };
+}
+
+/** Zod gives one issue for all of a map's unknown keys. Its message has a line for each. */
+export function reportIssues(error: z.ZodError, report: Report): void {
+  for (const issue of error.issues) {
+    if (issue.code === "unrecognized_keys") {
+      const lines = issue.message.split("\n");
+      for (const [index, key] of issue.keys.entries()) report(lines[index] ?? issue.message, ...issue.path, key);
+    } else {
+      report(issue.message, ...issue.path);
+    }
+  }
+}
+
+/** A user's value as a message shows it: short, on one line, and with invisible characters spelled out. */
+export function show(value: unknown): string {
+  if (value === null || value === undefined) return "an empty value";
+  if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
+  if (typeof value !== "string") return String(value);
+  return JSON.stringify(shorten(value, 100)).replace(/(?! )[\p{Z}\p{Cf}\p{Cc}]/gu, (character) => {
+    return `\\u${character.codePointAt(0)?.toString(16).padStart(4, "0")}`;
+  });
+}
+
+function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}

@@ -1,0 +1,24 @@
+/** Limits on what one request or file may hold. Each is well above what real fleets need. */
+export const limits = {
+  bodyBytes: 1024 * 1024,
+  /** Levels of maps and lists. */
+  nesting: 32,
+  /** Groups in one list. */
+  listLength: 500,
+  /** Values in one body, with aliases expanded. */
+  values: 100_000,
+  /** Characters of text in one body, with aliases expanded. */
+  expandedText: 8 * 1024 * 1024,
+  /** Characters in one text field. Rendered user data has EC2's lower limit, which the plan checks. */
+  textLength: 64 * 1024,
+  /** Different references in one group. Each one is a look-up at plan time. */
+  references: 200,
+  nodes: 10_000,
+  instanceTypes: 20,
+  labels: 100,
+  taints: 50,
+  /** AWS takes 50 on a resource. The rest are for nodetide, EKS and the autoscaler. */
+  tags: 40,
+  /** Subnets, or security groups, of one group. */
+  ids: 50,
+} as const;
