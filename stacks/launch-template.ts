@@ -1,0 +1,118 @@
+import type { LaunchTemplate, LaunchTemplateArgs } from "@pulumi/aws/ec2/launchTemplate.js";
+import { SecurityGroup } from "@pulumi/aws/ec2/securityGroup.js";
+import { InstanceProfile } from "@pulumi/aws/iam/instanceProfile.js";
+import * as pulumi from "@pulumi/pulumi";
+import type { Image } from "../lib/spec/deployment.ts";
+import { logicalNames } from "../lib/spec/resources.ts";
+import { diskSizeOf } from "../lib/spec/tags.ts";
+import type { AmiFamily, LaunchTemplate as TemplateVersion } from "../lib/spec/types.ts";
+import { renderUserData } from "../lib/user-data/render.ts";
+import { type Blueprint, type OptionsFor, pick, tagsOf } from "./blueprint.ts";
+import { roleNameOf } from "./node-role.ts";
+
+export type TemplateChoice = { [K in keyof TemplateVersion]: pulumi.Output<TemplateVersion[K]> };
+
+export function newestVersionOf(template: LaunchTemplate): TemplateChoice {
+  return { id: template.id, version: template.latestVersion };
+}
+
+/** It has no rules of ours: the cluster's group carries the nodes' traffic, and this one is for others to name. */
+export function createSecurityGroup(
+  { name, physicalName }: { name: string; physicalName?: string },
+  { cluster, ownTags }: Pick<Blueprint, "cluster" | "ownTags">,
+  optionsFor: OptionsFor,
+): SecurityGroup {
+  const args = { name: physicalName, description: "Nodes of one node group", vpcId: cluster.vpcId, tags: ownTags };
+  return new SecurityGroup(name, args, optionsFor(name));
+}
+
+export function createInstanceProfile(
+  group: string,
+  blueprint: Blueprint,
+  nodeRoleArn: pulumi.Output<string>,
+  optionsFor: OptionsFor,
+): InstanceProfile {
+  const name = logicalNames.instanceProfile(group);
+  const args = { name: blueprint.physicalName, role: nodeRoleArn.apply(roleNameOf), tags: blueprint.ownTags };
+  return new InstanceProfile(name, args, optionsFor(name));
+}
+
+export function userDataOf({ kind, field, cluster, image, nodeLabel }: Blueprint): pulumi.Output<string | undefined> {
+  const scripts = pick(field, "amiFamily", "kubeletExtraArgs", "bootstrapExtraArgs", "userData");
+  return pulumi.all([scripts, cluster, image]).apply(([spec, facts, { amiId }]) => {
+    const customAmi = amiId !== undefined;
+    // Where EKS picks the AMI it passes labels and taints on itself, and an unknown one must not hide the user data.
+    const marks = customAmi ? pick(field, "labels", "taints") : pulumi.output({});
+    return marks.apply((given) =>
+      renderUserData({ spec: { kind, ...spec, ...given }, customAmi, cluster: facts, physicalName: nodeLabel }),
+    );
+  });
+}
+
+function deviceOf(amiFamily: AmiFamily, image: Image): string {
+  // Bottlerocket's root volume holds only the OS.
+  if (amiFamily === "Bottlerocket") return "/dev/xvdb";
+  return image.rootDevice ?? (amiFamily === "Windows" ? "/dev/sda1" : "/dev/xvda");
+}
+
+function disksOf({ field, image }: Blueprint): LaunchTemplateArgs["blockDeviceMappings"] {
+  return pulumi.all([pick(field, "amiFamily", "disk"), image]).apply(([spec, pinned]) => [
+    {
+      deviceName: deviceOf(spec.amiFamily, pinned),
+      ebs: {
+        volumeSize: diskSizeOf(spec),
+        volumeType: spec.disk?.type ?? "gp3",
+        encrypted: String(spec.disk?.encrypted ?? true),
+        kmsKeyId: spec.disk?.kmsKeyId,
+        iops: spec.disk?.iops,
+        throughput: spec.disk?.throughput,
+        deleteOnTermination: "true",
+      },
+    },
+  ]);
+}
+
+/** EC2 takes security groups on the instance or on its interface, never both, and only an interface has an address. */
+function networkOf(
+  { field, cluster }: Blueprint,
+  securityGroupId: pulumi.Output<string>,
+): Pick<LaunchTemplateArgs, "vpcSecurityGroupIds" | "networkInterfaces"> {
+  // EKS attaches the cluster's security group only to a template that names none.
+  const groups = pulumi
+    .all([cluster.securityGroupId, securityGroupId, field("securityGroupIds")])
+    .apply(([clusters, own, extra]) => [...new Set([clusters, own, ...(extra ?? [])])].sort());
+  const network = pulumi.all([groups, field("associatePublicIpAddress")]);
+  return {
+    vpcSecurityGroupIds: network.apply(([ids, isPublic]) => (isPublic === undefined ? ids : undefined)),
+    networkInterfaces: network.apply(([securityGroups, isPublic]) =>
+      isPublic === undefined
+        ? undefined
+        : [{ deviceIndex: 0, associatePublicIpAddress: String(isPublic), deleteOnTermination: "true", securityGroups }],
+    ),
+  };
+}
+
+export function launchTemplateArgs(
+  blueprint: Blueprint,
+  securityGroupId: pulumi.Output<string>,
+  instanceProfile?: InstanceProfile,
+): LaunchTemplateArgs {
+  return {
+    name: blueprint.physicalName,
+    imageId: blueprint.image.apply(({ amiId }) => amiId),
+    userData: userDataOf(blueprint).apply((text) => text && Buffer.from(text).toString("base64")),
+    blockDeviceMappings: disksOf(blueprint),
+    metadataOptions: blueprint.field("imds").apply((imds) => ({
+      httpEndpoint: "enabled",
+      httpTokens: imds?.httpTokens ?? "required",
+      // A pod is one hop further from the service than its node.
+      httpPutResponseHopLimit: imds?.hopLimit ?? 2,
+    })),
+    ...networkOf(blueprint, securityGroupId),
+    iamInstanceProfile: instanceProfile && { arn: instanceProfile.arn },
+    tagSpecifications: tagsOf(blueprint).apply((tags) =>
+      Object.keys(tags).length === 0 ? [] : ["instance", "volume"].map((resourceType) => ({ resourceType, tags })),
+    ),
+    tags: blueprint.ownTags,
+  };
+}

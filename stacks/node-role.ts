@@ -1,0 +1,60 @@
+import { AccessEntry } from "@pulumi/aws/eks/accessEntry.js";
+import { Role } from "@pulumi/aws/iam/role.js";
+import { RolePolicyAttachment } from "@pulumi/aws/iam/rolePolicyAttachment.js";
+import * as pulumi from "@pulumi/pulumi";
+import { Problem } from "../lib/errors/problem.ts";
+import type { ClusterFacts } from "../lib/spec/deployment.ts";
+import { logicalNames, nodePolicies, partitionOf, policyArn } from "../lib/spec/resources.ts";
+import type { Blueprint, OptionsFor } from "./blueprint.ts";
+
+export function roleNameOf(arn: string): string {
+  return arn.slice(arn.lastIndexOf("/") + 1);
+}
+
+function trustPolicy(cluster: ClusterFacts): string {
+  const service = partitionOf(cluster.arn) === "aws-cn" ? "ec2.amazonaws.com.cn" : "ec2.amazonaws.com";
+  return JSON.stringify({
+    Version: "2012-10-17",
+    Statement: [{ Effect: "Allow", Principal: { Service: service }, Action: "sts:AssumeRole" }],
+  });
+}
+
+function requireAccessEntries(cluster: ClusterFacts): ClusterFacts {
+  if (cluster.authenticationMode !== "CONFIG_MAP") return cluster;
+  const message = `cluster ${cluster.name} has no access entries, so a new role could not join it; give a role that its aws-auth ConfigMap lists`;
+  throw Problem.of("invalid", [{ path: "nodeRoleArn", message }]);
+}
+
+/** Makes a role for nodes. Its ARN resolves once the role can be used, so what takes it is also deleted first. */
+export function createNodeRole(
+  { name, physicalName }: { name: string; physicalName?: string },
+  { kind, field, cluster, clusterName, ownTags }: Blueprint,
+  optionsFor: OptionsFor,
+): pulumi.Output<string> {
+  const joinable = kind === "self-managed" ? cluster.apply(requireAccessEntries) : cluster;
+  const role = new Role(
+    name,
+    {
+      name: physicalName,
+      assumeRolePolicy: joinable.apply(trustPolicy),
+      // Other stacks may attach policies to it, which would block its deletion.
+      forceDetachPolicies: true,
+      tags: ownTags,
+    },
+    optionsFor(name),
+  );
+  const grants: pulumi.CustomResource[] = nodePolicies.map((policy) => {
+    const attachment = logicalNames.policyAttachment(name, policy);
+    const args = { role: role.name, policyArn: cluster.apply(({ arn }) => policyArn(arn, policy)) };
+    return new RolePolicyAttachment(attachment, args, optionsFor(attachment));
+  });
+  // EKS makes a managed group's entry itself.
+  if (kind === "self-managed") {
+    const entry = logicalNames.accessEntry(name);
+    const type = field("amiFamily").apply((family) => (family === "Windows" ? "EC2_WINDOWS" : "EC2_LINUX"));
+    grants.push(
+      new AccessEntry(entry, { clusterName, principalArn: role.arn, type, tags: ownTags }, optionsFor(entry)),
+    );
+  }
+  return pulumi.all([role.arn, ...grants.map((grant) => grant.urn)]).apply(() => role.arn);
+}
