@@ -8,7 +8,7 @@ import { openSchemas } from "./schema.ts";
 import { serveEngine } from "./server.ts";
 
 const [binary = "", directory = ""] = process.argv.slice(2);
-const pool = createPool(binary);
+const pool = createPool(binary, { hurry: true });
 const schemas = openSchemas(directory);
 const token = randomUUID();
 

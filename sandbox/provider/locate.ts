@@ -1,7 +1,7 @@
-import { existsSync, globSync, realpathSync } from "node:fs";
+import { existsSync, globSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 
 /** The version of the plugin that @pulumi/aws asks the engine for. */
 export function pluginVersion(): string {
@@ -19,7 +19,7 @@ export function findOfficialPlugin(): string | undefined {
   return existsSync(plugin) && !existsSync(`${folder}.partial`) ? plugin : undefined;
 }
 
-/** terraform-provider-aws: where NODETIDE_TF_PROVIDER says, or else in the conda environment of a `pulumi` on PATH. */
+/** terraform-provider-aws: where NODETIDE_TF_PROVIDER says, or else in a conda environment that is on PATH. */
 export function findUpstreamProvider(): string {
   const named = process.env.NODETIDE_TF_PROVIDER;
   if (named) {
@@ -27,8 +27,7 @@ export function findUpstreamProvider(): string {
     throw new Error(`NODETIDE_TF_PROVIDER names ${named}, which does not exist. Correct it or unset it.`);
   }
   for (const folder of (process.env.PATH ?? "").split(delimiter)) {
-    if (!existsSync(join(folder, "pulumi"))) continue;
-    const cwd = join(dirname(realpathSync(join(folder, "pulumi"))), "../plugins/registry.terraform.io/hashicorp/aws");
+    const cwd = resolve(folder, "../plugins/registry.terraform.io/hashicorp/aws");
     const newest = globSync("*/*/terraform-provider-aws*", { cwd })
       .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
       .at(-1);

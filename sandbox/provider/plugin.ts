@@ -10,4 +10,5 @@ process.stdin.on("close", () => process.exit()).resume();
 // On Ctrl-C the engine decides when its plugins end.
 process.on("SIGINT", () => {});
 
-console.log(await serveEngine(createPool(binary), openSchemas(schemas), process.env, new AbortController().signal));
+const pool = createPool(binary, { hurry: false });
+console.log(await serveEngine(pool, openSchemas(schemas), process.env, new AbortController().signal));

@@ -1,3 +1,4 @@
+import { startPacer } from "./pacer.ts";
 import { succeeded } from "./protocol.ts";
 import { type Call, startUpstream, type Upstream } from "./upstream.ts";
 import { type Bag, pack } from "./values.ts";
@@ -16,12 +17,25 @@ interface Entry {
 // Each idle provider holds a few hundred megabytes.
 const IDLE_LIMIT = 4;
 
-/** Upstream providers, shared by the runs that have the same settings and AWS environment. */
-export function createPool(binary: string): Pool {
+/** Whether every request would go through the pacer, which stands in front of one plain HTTP endpoint. */
+function canPace(environment: Record<string, string>, { endpoints }: Bag): boolean {
+  const overridden = Object.keys(environment).some((name) => name.startsWith("AWS_ENDPOINT_URL_"));
+  const listed = Array.isArray(endpoints) && endpoints.length > 0;
+  return !overridden && !listed && Boolean(environment.AWS_ENDPOINT_URL?.startsWith("http:"));
+}
+
+/**
+ * Upstream providers, shared by the runs that have the same settings and AWS environment. With `hurry` they poll
+ * AWS as they always do, but without their fixed pauses.
+ */
+export function createPool(binary: string, { hurry }: { hurry: boolean }): Pool {
   const entries = new Map<string, Entry>();
 
   async function configure(environment: Record<string, string>, settings: Bag): Promise<Upstream> {
-    const upstream = await startUpstream(binary, environment);
+    const pacer = hurry && canPace(environment, settings) ? await startPacer(environment) : undefined;
+    const starting = startUpstream(binary, pacer?.environment ?? environment);
+    void starting.then(({ ended }) => ended).then(pacer?.stop, () => pacer?.stop());
+    const upstream = await starting;
     try {
       succeeded(await upstream.call("Configure", { terraformVersion: "1.0.0", config: pack(settings) }));
       return upstream;
