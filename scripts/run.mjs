@@ -1,0 +1,68 @@
+// Sets up what a task needs, then runs it. Plain JavaScript without packages, because it starts on a bare Node 20.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ensureChromium } from "./setup/chromium.mjs";
+import { Interrupted, run } from "./setup/command.mjs";
+import { ensurePackages } from "./setup/packages.mjs";
+import { hasOfficialPlugin } from "./setup/programs.mjs";
+import { ensurePrograms } from "./setup/toolchain.mjs";
+
+const root = dirname(dirname(fileURLToPath(import.meta.url)));
+// The installed package holds compiled code only, and npm has already installed its dependencies.
+const installed = !existsSync(join(root, "package-lock.json")) && existsSync(join(root, "dist"));
+
+const ENGINE = ["node", "pulumi", "provider", "moto"];
+const TESTS = [...ENGINE, "deno", "cfn-lint", ...(process.platform === "linux" ? ["lambda-emulator"] : [])];
+
+const bin = (name) => join(root, "node_modules", ".bin", name);
+
+const sandbox = {
+  programs: ENGINE.filter((name) => name !== "provider" || !hasOfficialPlugin(root)),
+  commands: (args) => [["node", join(root, installed ? "dist/sandbox/main.js" : "sandbox/main.ts"), ...args]],
+  cwd: process.cwd(),
+};
+
+const TASKS = {
+  start: sandbox,
+  sandbox,
+  test: { programs: TESTS, browser: true, commands: (args) => [[bin("vitest"), "run", ...args]] },
+  "test:unit": { programs: ["node"], commands: (args) => [[bin("vitest"), "run", "--project", "unit", ...args]] },
+  lint: {
+    programs: ["node"],
+    commands: (args) => [
+      [bin("biome"), "ci", "--error-on-warnings", ...args],
+      ["node", "scripts/check-imports.ts"],
+    ],
+  },
+  typecheck: { programs: ["node"], commands: (args) => [[bin("tsc"), ...args]] },
+  bench: { programs: [...ENGINE, "tofu"], commands: (args) => [["node", "test/bench/main.ts", ...args]] },
+  package: { programs: ["node"], commands: (args) => [["node", "scripts/package/main.ts", ...args]] },
+  exec: { programs: [...TESTS, "tofu"], commands: (args) => [args], cwd: process.cwd() },
+};
+
+async function main([name = "", ...args]) {
+  if (!Object.hasOwn(TASKS, name) || (name === "exec" && args.length === 0)) {
+    console.error(`Usage: node scripts/run.mjs <task> [arguments]\nTasks: ${Object.keys(TASKS).join(", ")} <command>`);
+    return 2;
+  }
+  const task = TASKS[name];
+  const env = { PULUMI_SKIP_UPDATE_CHECK: "true", CHECKPOINT_DISABLE: "1", DENO_NO_UPDATE_CHECK: "1", ...process.env };
+  env.PATH = await ensurePrograms(task.programs, env);
+  if (!installed) await ensurePackages(root, env);
+  if (task.browser) env.CHROMIUM = await ensureChromium(env);
+
+  let code = 0;
+  for (const command of task.commands(args)) {
+    const result = await run(command, { env, cwd: task.cwd ?? root });
+    code ||= result;
+  }
+  return code;
+}
+
+try {
+  process.exitCode = await main(process.argv.slice(2));
+} catch (error) {
+  if (!(error instanceof Interrupted)) console.error(error.message);
+  process.exitCode = error instanceof Interrupted ? error.exitCode : 1;
+}
