@@ -72,4 +72,6 @@ export interface Deployment {
   generations: Generation[];
   /** The generation whose references are looked up as outputs. The others are made from their frozen `values`. */
   active?: number;
+  /** Generations whose group the engine must not update, whatever was changed on it by hand. */
+  keep?: number[];
 }
