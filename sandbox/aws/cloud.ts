@@ -1,0 +1,62 @@
+import type { Activity } from "@aws-sdk/client-auto-scaling";
+import type { Group } from "./auto-scaling/group.ts";
+import type { Call } from "./call.ts";
+import { Clock } from "./clock.ts";
+import type { Cluster } from "./eks/model.ts";
+import { EventBus } from "./events.ts";
+import { Faults } from "./faults.ts";
+import { Images } from "./images.ts";
+import type { Moto, Place } from "./moto.ts";
+import { Outcomes } from "./outcomes.ts";
+
+export const DEFAULT_PLACE: Place = { account: "123456789012", region: "us-east-1" };
+
+export interface LoggedRequest extends Pick<Call, "service" | "action" | "params" | "accessKeyId" | "region"> {
+  time: string;
+}
+
+/** What one account holds in one region. */
+export interface Region extends Place {
+  cloud: Cloud;
+  clusters: Map<string, Cluster>;
+  groups: Map<string, Group>;
+  /** Newest last; they outlive their group. */
+  activities: Map<string, Activity[]>;
+  /** Subnets never move, so moto is asked about each only once. */
+  subnets: Map<string, { zone: string; vpcId: string }>;
+}
+
+/** Gives the call's result, or nothing to leave the call to moto. */
+export type Handler = (region: Region, input: never) => object | undefined | Promise<object | undefined>;
+
+export class Cloud {
+  readonly moto: Moto;
+  readonly clock = new Clock();
+  readonly events = new EventBus();
+  readonly faults = new Faults();
+  readonly images = new Images();
+  readonly outcomes = new Outcomes();
+  readonly regions = new Map<string, Region>();
+  /** Access keys that STS has issued, with the account of the role. */
+  readonly accounts = new Map<string, string>();
+  requests: LoggedRequest[] = [];
+
+  constructor(moto: Moto) {
+    this.moto = moto;
+  }
+
+  region({ account, region }: Place): Region {
+    const key = `${account}/${region}`;
+    const found = this.regions.get(key) ?? {
+      account,
+      region,
+      cloud: this,
+      clusters: new Map(),
+      groups: new Map(),
+      activities: new Map(),
+      subnets: new Map(),
+    };
+    this.regions.set(key, found);
+    return found;
+  }
+}

@@ -1,0 +1,35 @@
+import type { ChildProcess } from "node:child_process";
+import { extname } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { fileURLToPath } from "node:url";
+
+/** The file of a module given relative to this folder: `.ts` in a checkout, `.js` when installed. */
+export function modulePath(relative: string): string {
+  return fileURLToPath(new URL(`${relative}${extname(import.meta.url)}`, import.meta.url));
+}
+
+/** The first line of a child's output that matches; rejects if the child ends first. */
+export function awaitLine(
+  child: ChildProcess & { stdout: Readable },
+  pattern: RegExp,
+  name: string,
+): Promise<RegExpExecArray> {
+  return new Promise((resolve, reject) => {
+    createInterface({ input: child.stdout }).on("line", (line) => {
+      const match = pattern.exec(line);
+      if (match) resolve(match);
+    });
+    child.once("error", (error) => reject(new Error(`${name} could not be started: ${error.message}`)));
+    child.once("exit", (code, signal) => reject(new Error(`${name} ended (${signal ?? code}) before it was ready.`)));
+  });
+}
+
+export async function endChild(child: ChildProcess, graceMs = 5000): Promise<void> {
+  if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+  const ended = new Promise((resolve) => child.once("exit", resolve));
+  const timer = setTimeout(() => child.kill("SIGKILL"), graceMs);
+  child.kill("SIGTERM");
+  await ended;
+  clearTimeout(timer);
+}

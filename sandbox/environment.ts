@@ -1,0 +1,52 @@
+import { delimiter, dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+export type Environment = Record<string, string>;
+
+/** All that is taken from the user's environment: nothing here can name an account, a backend or a proxy. */
+const INHERITED =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|TMPDIR|XDG_CACHE_HOME|CONDA_PREFIX|DENO_DIR|NODETIDE_SANDBOX_\w+)$/;
+
+/** A closed loopback port, for processes that start before the front has an address. */
+const NO_ENDPOINT = "http://127.0.0.1:9";
+
+/** What a sandbox keeps in its home folder. */
+export function homePaths(home: string): Record<"bin" | "state" | "pulumiHome" | "aws" | "stacks", string> {
+  return {
+    bin: join(home, "bin"),
+    state: join(home, "state"),
+    pulumiHome: join(home, "pulumi"),
+    aws: join(home, "aws"),
+    stacks: join(home, "stacks"),
+  };
+}
+
+/** The whole environment of a sandbox process. It is built up from nothing, never by removing what looks risky. */
+export function sandboxEnvironment(
+  options: { home: string; endpoint?: string },
+  outer: NodeJS.ProcessEnv = process.env,
+): Environment & { PULUMI_BACKEND_URL: string } {
+  const paths = homePaths(options.home);
+  const inherited = Object.entries(outer).filter(([name, value]) => value !== undefined && INHERITED.test(name));
+  const path = [paths.bin, dirname(process.execPath), ...(outer.PATH?.split(delimiter) ?? [])];
+  return {
+    ...(Object.fromEntries(inherited) as Environment),
+    PATH: [...new Set(path.filter(Boolean))].join(delimiter),
+    AWS_ENDPOINT_URL: options.endpoint ?? NO_ENDPOINT,
+    AWS_REGION: "us-east-1",
+    AWS_DEFAULT_REGION: "us-east-1",
+    AWS_ACCESS_KEY_ID: "sandbox",
+    AWS_SECRET_ACCESS_KEY: "sandbox-secret-access-key",
+    AWS_EC2_METADATA_DISABLED: "true",
+    // These files do not exist; naming them keeps the SDKs out of ~/.aws.
+    AWS_CONFIG_FILE: join(paths.aws, "config"),
+    AWS_SHARED_CREDENTIALS_FILE: join(paths.aws, "credentials"),
+    PULUMI_HOME: paths.pulumiHome,
+    PULUMI_BACKEND_URL: pathToFileURL(paths.state).href,
+    PULUMI_CONFIG_PASSPHRASE: "sandbox-passphrase",
+    PULUMI_SKIP_UPDATE_CHECK: "true",
+    PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+    CHECKPOINT_DISABLE: "1",
+    DENO_NO_UPDATE_CHECK: "1",
+  };
+}
