@@ -4,14 +4,16 @@ import type { Key, Write } from "./table.ts";
 // DynamoDB's limits. Every table keeps them, so that what works in one process also works serverless.
 const maxWrites = 100;
 const maxPartitionBytes = 2048;
-export const maxIdBytes = 1024;
+const maxIdBytes = 1024;
 
 export function keyOf(write: Write): Key {
   return write.action === "put" ? write.item : write.key;
 }
 
 export function isStorable({ partition, id }: Key): boolean {
-  const fits = (text: string, bytes: number): boolean => text !== "" && Buffer.byteLength(text) <= bytes;
+  // Deno's SQLite ends a text at its first NUL.
+  const fits = (text: string, bytes: number): boolean =>
+    text !== "" && !text.includes("\0") && Buffer.byteLength(text) <= bytes;
   return fits(partition, maxPartitionBytes) && fits(id, maxIdBytes);
 }
 
@@ -26,7 +28,7 @@ export function checkWrites(writes: Write[]): void {
     if (seen.has(name)) throw new Problem("internal", `A commit names the record ${key.partition}/${key.id} twice.`);
     seen.add(name);
     if (write.action === "put" && !isStorable(key)) {
-      throw new Problem("invalid", `An id in ${key.partition} must have 1 to ${maxIdBytes} bytes.`);
+      throw new Problem("invalid", `An id in ${key.partition} must have 1 to ${maxIdBytes} bytes, and no NUL.`);
     }
   }
 }

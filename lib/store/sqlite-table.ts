@@ -1,6 +1,6 @@
 import type { StatementSync } from "node:sqlite";
 import { setImmediate } from "node:timers/promises";
-import { checkWrites, compareIds, keyOf } from "./keys.ts";
+import { checkWrites, compareIds, isStorable, keyOf } from "./keys.ts";
 import { type Database, inTransaction } from "./sqlite.ts";
 import type { Item, Table } from "./table.ts";
 
@@ -26,6 +26,7 @@ export function openSqliteTable(database: Database): Table {
 
   return {
     async get({ partition, id }): Promise<Item | undefined> {
+      if (!isStorable({ partition, id })) return undefined;
       const row = sql(`${select} AND sk = ?`).get(partition, id);
       return row ? toItem(partition, row) : undefined;
     },
