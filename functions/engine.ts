@@ -1,0 +1,14 @@
+// The Pulumi child process. It reads one request from its input, runs the group's program once and ends.
+import { text } from "node:stream/consumers";
+import { runInline } from "../lib/pulumi/inline-run.ts";
+import type { ProgramRequest } from "../lib/pulumi/program-runner.ts";
+import { groupProgram } from "../stacks/group-program.ts";
+
+try {
+  const request: ProgramRequest = JSON.parse(await text(process.stdin));
+  await runInline(request, groupProgram(request.deployment, { imports: request.imports }));
+  process.exit(0);
+} catch (error) {
+  console.error(`error: ${error instanceof Error ? error.message : error}`);
+  process.exit(1);
+}
