@@ -1,0 +1,94 @@
+import type { z } from "zod";
+import { parseDuration } from "../spec/duration.ts";
+import { isMap } from "../spec/faults.ts";
+import {
+  below,
+  duration,
+  expected,
+  jsonSchemaOf,
+  oneOrMany,
+  reader,
+  readList,
+  readWith,
+  section,
+  text,
+} from "../spec/readers.ts";
+import type { SecretSource } from "./types.ts";
+
+export const words = text(/^\S.*$/, "one line of text");
+
+/** A list, or one entry in its place. */
+export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  const read = readList((input, report) => readWith(item, input, report), { what: "entries", max: 10_000 });
+  return reader(oneOrMany(jsonSchemaOf(item)), read);
+}
+
+/** A list that selects. An empty one could be meant as all or as none. */
+export function someOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  const list = listOf(item);
+  return reader(jsonSchemaOf(list), (input, report) => {
+    if (Array.isArray(input) && input.length === 0) report("The list is empty. Give an entry, or leave the field out.");
+    return readWith(list, input, report);
+  });
+}
+
+/** Names with their settings. A name with nothing after it has the defaults. */
+export function mapOf<T>(key: z.ZodType<string>, item: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  const itemJson = jsonSchemaOf(item);
+  const isSection = itemJson.type === "object";
+  const additionalProperties = isSection && !itemJson.required ? { anyOf: [itemJson, { type: "null" }] } : itemJson;
+  return reader({ type: "object", additionalProperties }, (input, report) => {
+    if (!isMap(input)) {
+      report(expected("a map from names to their settings", input));
+      return undefined;
+    }
+    const entries = Object.entries(input).map(([name, value]) => {
+      const here = below(report, name);
+      return [readWith(key, name, here) ?? name, readWith(item, isSection ? (value ?? {}) : value, here)];
+    });
+    return Object.fromEntries(entries);
+  });
+}
+
+export function milliseconds(least: number): z.ZodType<number> {
+  return reader({ type: "string" }, (input, report) => {
+    const value = parseDuration(readWith(duration, input, report) ?? "");
+    if (value !== undefined && value < least) report("This cannot be zero. Give a longer time.");
+    return value;
+  });
+}
+
+const sources = section({
+  env: words.optional().describe("An environment variable's name."),
+  file: words.optional().describe("A file's path, from the configuration's folder."),
+  ssm: words.optional().describe("An SSM parameter's name."),
+  secretsManager: words.optional().describe("A secret's name or ARN in Secrets Manager."),
+});
+
+/** The message never shows the input, which may be the secret itself. */
+export const secretSource = reader(
+  { ...jsonSchemaOf(sources), minProperties: 1, maxProperties: 1 },
+  (input, report) => {
+    if (isMap(input) && Object.values(input).length === 1 && Object.values(input)[0] !== null) {
+      return readWith(sources, input, report) as SecretSource | undefined;
+    }
+    report("Say where the secret is, not what it is: one of { env }, { file }, { ssm } or { secretsManager }.");
+    return undefined;
+  },
+);
+
+function isLoopback(url: URL): boolean {
+  return /^(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])$/.test(url.hostname);
+}
+
+/** HTTPS, or plain HTTP on this machine. The text is kept as written, since an issuer is compared by it. */
+export function secureUrl(what: string, accepts: (url: URL) => boolean = () => true): z.ZodType<string> {
+  return reader({ type: "string", pattern: "^https?://" }, (input, report) => {
+    const url = typeof input === "string" ? URL.parse(input) : null;
+    if (url?.username || url?.password) report("A URL here cannot hold credentials. Remove them.");
+    else if (url && /^https?:$/.test(url.protocol) && isLoopback(url)) return String(input).trim();
+    else if (url?.protocol === "https:" && accepts(url)) return String(input).trim();
+    else report(expected(what, input));
+    return undefined;
+  });
+}

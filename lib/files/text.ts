@@ -1,0 +1,74 @@
+import { Problem } from "../errors/problem.ts";
+import { limits } from "../spec/limits.ts";
+
+/** A file's text, with LF line ends and no byte order mark. */
+export interface Source {
+  text: string;
+  file?: string;
+}
+
+/** Turns offsets into lines and columns, which count from 1. */
+export function positionFinder({
+  text,
+  file,
+}: Source): (offset: number) => { file?: string; line: number; column: number } {
+  let starts: number[] | undefined;
+  return (offset) => {
+    starts ??= [0, ...Array.from(text.matchAll(/\n/g), (match) => match.index + 1)];
+    let [low, high] = [0, starts.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if ((starts[middle] ?? 0) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return { ...(file !== undefined && { file }), line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
+  };
+}
+
+export function unreadable(
+  source: Source,
+  offset: number,
+  message: string,
+  code: "malformed" | "too-large" = "malformed",
+): Problem {
+  const position = positionFinder(source)(offset);
+  const where = `${source.file === undefined ? "Line" : `${source.file}, line`} ${position.line}, column ${position.column}`;
+  return new Problem(code, `${where}: ${message}`, { faults: [{ path: "", message, ...position }] });
+}
+
+/** Without a byte order mark, UTF-16 shows in the zero half of its first character, which is ASCII in YAML and JSON. */
+function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  const [first, second] = bytes;
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
+  return (first === 0xfe && second === 0xff) || (first === 0 && second) ? "utf-16be" : "utf-8";
+}
+
+function tidy(text: string): string {
+  // Files that were joined with cat keep a byte order mark each. DOS tools end a file with Ctrl-Z.
+  const lines = text.replace(/\r\r?\n|\r/g, "\n").replace(/^\uFEFF+/gm, "");
+  return lines.endsWith("\x1a") ? lines.slice(0, -1) : lines;
+}
+
+function decodeBytes(bytes: Uint8Array, file: string | undefined): string {
+  const encoding = encodingOf(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const text = tidy(new TextDecoder(encoding).decode(bytes));
+    const message = `This is not valid ${encoding.toUpperCase()} text. Save the file as UTF-8.`;
+    throw unreadable({ text, file }, Math.max(0, text.indexOf("\uFFFD")), message);
+  }
+}
+
+export function decode(input: Uint8Array | string, file?: string): Source {
+  const size = typeof input === "string" ? Buffer.byteLength(input) : input.length;
+  if (size > limits.bodyBytes) {
+    const message = `It has ${size} bytes, and the limit is ${limits.bodyBytes} (1 MiB). Split it.`;
+    throw unreadable({ text: "", file }, 0, message, "too-large");
+  }
+  const source = { text: tidy(typeof input === "string" ? input : decodeBytes(input, file)), file };
+  const control = source.text.search(/(?![\t\n\x7f-\x9f])\p{Cc}/u);
+  if (control >= 0)
+    throw unreadable(source, control, "This is a control character. Save the file as plain UTF-8 text.");
+  return source;
+}

@@ -1,0 +1,183 @@
+import { type Fault, Problem } from "../errors/problem.ts";
+import { familyOf } from "./ami.ts";
+import { checkAcrossFields } from "./cross-checks.ts";
+import { isMap, joinPath, type Report, reportTo, show } from "./faults.ts";
+import { limits } from "./limits.ts";
+import { overlay, renameDesiredSize } from "./merge.ts";
+import { groupNamePattern, groupNameWords } from "./naming-rules.ts";
+import { below, expected, readWith, toText, unknownField, validFields, withoutEmpty } from "./readers.ts";
+import { isEmpty } from "./reference-fields.ts";
+import { clusterKeySchema, groupSpecSchema } from "./schema.ts";
+import { offer } from "./suggest.ts";
+import type { GroupSpec, Json } from "./types.ts";
+
+export type Presets = Record<string, Record<string, Json>>;
+
+export interface ParsedSpec {
+  spec: GroupSpec;
+  warnings: string[];
+}
+
+const required = {
+  name: groupNameWords,
+  instanceTypes: "a list of instance types, such as [m6i.large]",
+  size: "{ min, max } for an autoscaled group, or { count } for a fixed one",
+};
+const fieldOrder = Object.keys(groupSpecSchema.shape) as (keyof GroupSpec)[];
+const ignore: Report = () => {};
+
+export function checkGroupName(name: string): void {
+  if (!groupNamePattern.test(name))
+    throw Problem.of("invalid", [{ path: "name", message: expected(groupNameWords, name) }]);
+}
+
+export function warningTexts(warnings: Fault[]): string[] {
+  return warnings.map(({ path, message }) => `${path}: ${message}`);
+}
+
+/** The fields that are valid in themselves. Reports the others. */
+function readFields(given: Record<string, unknown>, report: Report): Partial<GroupSpec> {
+  return readWith(groupSpecSchema, given, report) ?? validFields(groupSpecSchema.shape, given);
+}
+
+/** Checks a preset: any of a spec's fields but its name. A size may be partial, since the group can complete it. */
+export function checkPreset(preset: Record<string, unknown>, report: Report): void {
+  const given = withoutEmpty(renameDesiredSize(preset, ignore, report));
+  for (const field of ["name", "preset"].filter((name) => name in given)) {
+    report(`A preset cannot set ${field}. Remove it.`, field);
+  }
+  const valid = readFields(given, (message, ...path) => {
+    if (!(path[0] === "size" && message.startsWith("Required."))) report(message, ...path);
+  });
+  checkAcrossFields(valid, given, report);
+}
+
+/** The input over its preset, or undefined where it names one that cannot be had. */
+function withPreset(
+  input: Record<string, unknown>,
+  presets: Presets | undefined,
+  report: Report,
+): Record<string, unknown> | undefined {
+  const name = toText(input.preset)?.trim();
+  if (name === undefined || !presets) return input;
+  const preset = Object.hasOwn(presets, name) ? presets[name] : undefined;
+  if (preset) return overlay(renameDesiredSize(preset, ignore, ignore), input, { keepStrayNulls: true });
+  report(`There is no preset ${show(name)}. ${offer(name, Object.keys(presets))}`, "preset");
+  return undefined;
+}
+
+/** Adds a group's faults to `faults`. The spec is whole only if there are none. */
+export function readGroupSpec(
+  input: unknown,
+  options: { name?: string; presets?: Presets; path?: string },
+  faults: Fault[],
+): ParsedSpec | undefined {
+  const warnings: Fault[] = [];
+  const report = reportTo(faults, options.path);
+  if (!isMap(input)) {
+    report(expected("a group's spec: a map with name, instanceTypes and size", input));
+    return undefined;
+  }
+  const renamed = renameDesiredSize(input, reportTo(warnings, options.path), report);
+  const merged = withPreset(renamed, options.presets, report);
+  let given = withoutEmpty(merged ?? renamed);
+  if (given.name === undefined && options.name !== undefined) given = { ...given, name: options.name };
+
+  const valid = readFields(given, report);
+  if (options.name !== undefined && valid.name !== undefined && valid.name !== options.name) {
+    report(
+      `The spec is for ${show(valid.name)}, but the request is for ${show(options.name)}. Make them the same.`,
+      "name",
+    );
+  }
+  for (const [field, what] of Object.entries(required)) {
+    if (field in given || (!merged && field !== "name")) continue;
+    const unseen = "preset" in given && !options.presets && field !== "name";
+    report(
+      expected(what, undefined) + (unseen ? " The preset may have it, but presets are not known here." : ""),
+      field,
+    );
+  }
+  if (!("kind" in given)) valid.kind = "managed";
+  if (!("capacityType" in given)) valid.capacityType = "ON_DEMAND";
+  if (!("amiFamily" in given)) valid.amiFamily = familyOf(valid.amiType ?? "") ?? "AL2023";
+  checkAcrossFields(valid, given, report);
+
+  const spec: Record<string, unknown> = {};
+  for (const field of fieldOrder) if (!isEmpty(valid[field])) spec[field] = valid[field];
+  return { spec: spec as unknown as GroupSpec, warnings: warningTexts(warnings) };
+}
+
+/** Validates one group's spec and gives its canonical spelling. Without `presets`, a named preset is not merged. */
+export function parseGroupSpec(
+  input: unknown,
+  options: { name?: string; presets?: Presets; path?: string } = {},
+): ParsedSpec {
+  const faults: Fault[] = [];
+  const parsed = readGroupSpec(input, options, faults);
+  if (!parsed || faults.length > 0) throw Problem.of("invalid", faults);
+  return parsed;
+}
+
+/** Keys that only hold YAML anchors, by the conventions of Compose and GitLab, or name the schema for an editor. */
+export function isAnchorKey(key: string): boolean {
+  return key.startsWith("x-") || key.startsWith(".") || key === "$schema";
+}
+
+/** The cluster and the unparsed groups of `{cluster?, nodeGroups}`. */
+export function readFileFields(input: unknown, report: Report): { cluster?: string; entries: unknown[] } {
+  if (!isMap(input)) {
+    report(expected("a map with cluster and nodeGroups, or a list of groups", input));
+    return { entries: [] };
+  }
+  if (input.kind === "ClusterConfig") {
+    report("This is an eksctl file. Turn it into a spec with nodetide convert.", "kind");
+    return { entries: [] };
+  }
+  const known = ["cluster", "nodeGroups"];
+  for (const key of Object.keys(input).filter((name) => !known.includes(name) && !isAnchorKey(name))) {
+    report(`${unknownField(key, known)} A key that only holds anchors starts with x-.`, key);
+  }
+  const cluster = readWith(clusterKeySchema.optional(), input.cluster ?? undefined, below(report, "cluster"));
+  // A missing list is never taken as an empty one, which with pruning would delete every group.
+  if (!Array.isArray(input.nodeGroups))
+    report(expected('a list of groups, each starting with "- name:"', input.nodeGroups), "nodeGroups");
+  return { cluster, entries: Array.isArray(input.nodeGroups) ? input.nodeGroups : [] };
+}
+
+/** Validates `{cluster?, nodeGroups}` or a bare list. Either way, faults are at paths such as `nodeGroups[0].size`. */
+export function parseSpecFile(
+  input: unknown,
+  options: { cluster?: string; presets?: Presets | ((name: string) => Presets) } = {},
+): { cluster?: string; groups: ParsedSpec[] } {
+  const faults: Fault[] = [];
+  const report = reportTo(faults);
+  const { cluster = options.cluster, entries } = readFileFields(
+    Array.isArray(input) ? { nodeGroups: input } : input,
+    report,
+  );
+  if (options.cluster !== undefined && cluster !== options.cluster) {
+    report(
+      `The file is for ${show(cluster)}, but the request is for ${show(options.cluster)}. Make them the same.`,
+      "cluster",
+    );
+  }
+  if (entries.length > limits.listLength) {
+    report(`There are ${entries.length} groups. Give at most ${limits.listLength} in one list.`, "nodeGroups");
+    throw Problem.of("invalid", faults);
+  }
+  const groups: ParsedSpec[] = [];
+  const names = new Set<string>();
+  for (const [index, entry] of entries.entries()) {
+    const path = joinPath("nodeGroups", index);
+    const name = (isMap(entry) && toText(entry.name)?.trim()) || "";
+    const presets = typeof options.presets === "function" ? options.presets(name) : options.presets;
+    const parsed = readGroupSpec(entry, { presets, path }, faults);
+    if (parsed) groups.push(parsed);
+    if (names.has(name))
+      report(`${show(name)} is also the name of an earlier group. Rename one.`, "nodeGroups", index, "name");
+    else if (name) names.add(name);
+  }
+  if (faults.length > 0) throw Problem.of("invalid", faults);
+  return cluster === undefined ? { groups } : { cluster, groups };
+}

@@ -1,0 +1,187 @@
+import { isMap, type Report, show } from "./faults.ts";
+import { limits } from "./limits.ts";
+import * as rules from "./naming-rules.ts";
+import {
+  below,
+  expected,
+  type Read,
+  type Rule,
+  readChoice,
+  readFlag,
+  readList,
+  splitCommas,
+  toText,
+  unknownField,
+} from "./readers.ts";
+import { holdsReference, scan, soleReference } from "./reference-syntax.ts";
+import type { ReferenceField } from "./references.ts";
+import { effects, formatTaint } from "./taints.ts";
+import type { GroupSpec, Taint } from "./types.ts";
+
+/** `typed` text may hold references and escapes. `resolved` text is what it says, and is never scanned. */
+export type Stage = "typed" | "resolved";
+
+type TaintEntry = string | { key: string; value?: string; effect: string };
+
+function isPending(stage: Stage, input: unknown): input is string {
+  return stage === "typed" && typeof input === "string" && holdsReference(input);
+}
+
+/** Typed text with a letter for each reference, so that the rest of it can be checked before anything is looked up. */
+function outline(text: string, report: Report): string | undefined {
+  const { parts, malformed } = scan(text);
+  for (const message of malformed) report(message);
+  return malformed.length > 0 ? undefined : parts.map((part) => (typeof part === "string" ? part : "x")).join("");
+}
+
+function readText(stage: Stage, rule: Rule): Read<string> {
+  return (input, report) => {
+    const text = toText(input);
+    if (text === undefined) {
+      report(expected("text", input));
+      return undefined;
+    }
+    const checked = stage === "typed" && text.includes("${") ? outline(text, report) : text;
+    const message = checked === undefined ? undefined : rule(checked);
+    if (message) report(isPending(stage, text) ? `${message} (An x stands for each reference.)` : message);
+    return text;
+  };
+}
+
+/** An id has one form, so no part of it can be checked while a reference is in it. */
+function readId(stage: Stage, rule: Rule, field: ReferenceField): Read<string> {
+  return (input, report) => {
+    if (!isPending(stage, input))
+      return readText(stage, rule)(typeof input === "string" ? input.trim() : input, report);
+    outline(input, report);
+    const isSelf = scan(input).parts.some((part) => typeof part === "object" && part.source === "self");
+    if (isSelf && field !== "securityGroupIds") {
+      report(`\${self:…} cannot be used in ${field}, which must be known before the group's own resources exist.`);
+    }
+    return input.trim();
+  };
+}
+
+/** Lets one reference stand for a whole value that is not text. */
+function orReference<T>(stage: Stage, read: Read<T>): Read<T | string> {
+  return (input, report) => {
+    if (!isPending(stage, input)) return read(input, report);
+    if (soleReference(input.trim())) return input.trim();
+    return outline(input, report) === undefined ? undefined : read(input, report);
+  };
+}
+
+function readMap(
+  stage: Stage,
+  what: "labels" | "tags",
+  keyRule: Rule,
+  valueRule: Rule,
+): Read<Record<string, string> | string> {
+  const [readKey, readValue] = [readText(stage, keyRule), readText(stage, valueRule)];
+  return orReference(stage, (input, report) => {
+    if (!isMap(input)) {
+      report(expected(`a map of ${what} such as { team: data }`, input));
+      return undefined;
+    }
+    const entries = Object.entries(input);
+    if (entries.length > limits[what]) {
+      const reason = what === "tags" ? " AWS takes 50, and nodetide, EKS and the autoscaler need the rest." : "";
+      report(`There are ${entries.length} ${what}. Give at most ${limits[what]}.${reason}`);
+    }
+    // `fromEntries` defines properties, so a key such as `__proto__` stays data.
+    return Object.fromEntries(
+      entries.map(([key, value]) => {
+        const here = below(report, key);
+        readKey(key, here);
+        return [key, readValue(value, here) ?? ""];
+      }),
+    );
+  });
+}
+
+function splitTaint(text: string, report: Report): Record<string, unknown> | undefined {
+  const [, key, value, effect] = /^([^=:]*)(?:=([^:]*))?:([^:]*)$/.exec(text.trim()) ?? [];
+  if (effect !== undefined) return { key, value, effect };
+  report(`${show(text)} is not a taint. Write key=value:Effect or key:Effect, as in dedicated=batch:NoSchedule.`);
+  return undefined;
+}
+
+function readTaint(stage: Stage): Read<TaintEntry> {
+  const [readKey, readValue] = [readText(stage, rules.taintKeyRule), readText(stage, rules.taintValueRule)];
+  const readEffect = orReference(stage, readChoice(effects));
+  const known = ["key", "value", "effect"];
+  return (input, report) => {
+    // A reference may stand for any part, separators included, so the text is split only once it is resolved.
+    if (isPending(stage, input)) return outline(input, report) === undefined ? undefined : input.trim();
+    if (typeof input !== "string" && !isMap(input)) {
+      report(expected("a taint: { key, value, effect }, or key=value:Effect", input));
+      return undefined;
+    }
+    const given = typeof input === "string" ? splitTaint(input, report) : input;
+    if (!given) return undefined;
+    for (const name of Object.keys(given)) if (!known.includes(name)) report(unknownField(name, known), name);
+    const key = readKey(given.key, below(report, "key"));
+    const value = readValue(given.value ?? "", below(report, "value"));
+    const effect = readEffect(given.effect, below(report, "effect"));
+    if (key === undefined || effect === undefined) return undefined;
+    return value ? { key, value, effect } : { key, effect };
+  };
+}
+
+/** Kubernetes tells taints apart by key and effect. */
+function taintIdentity(taint: TaintEntry): string {
+  return typeof taint === "string" ? taint : formatTaint({ key: taint.key, effect: taint.effect } as Taint);
+}
+
+function readEntries<T>(stage: Stage, read: Read<T[]>): Read<T[] | string> {
+  return (input, report) => {
+    if (!isPending(stage, input)) return read(input === "" ? [] : splitCommas(input), report);
+    const items = read(input, (message, _index, ...path) => report(message, ...path));
+    return soleReference(input.trim()) ? input.trim() : items;
+  };
+}
+
+function readIds(stage: Stage, field: "subnetIds" | "securityGroupIds", rule: Rule): Read<string[] | string> {
+  return readEntries(stage, readList(readId(stage, rule, field), { what: "ids", max: limits.ids, identity: String }));
+}
+
+const scriptRule: Rule = (text) =>
+  /[\0\p{Cs}]/u.test(text) ? "It holds a NUL or a broken character. Give plain UTF-8 text." : undefined;
+
+/** A carriage return breaks a shell script's first line, and an editor's choice of line ends must not roll nodes. */
+function readScript(stage: Stage): Read<string> {
+  const read = readText(stage, scriptRule);
+  return (input, report) => {
+    if (typeof input !== "string") return read(input, report);
+    if (input.length <= limits.textLength) return read(input.replace(/^\uFEFF+/, "").replace(/\r\n?/g, "\n"), report);
+    report(
+      `It has ${input.length} characters, and EC2 takes 16 KB of user data. Shorten it, or download the rest at boot.`,
+    );
+    return undefined;
+  };
+}
+
+function readersAt(stage: Stage): { [F in ReferenceField]: Read<NonNullable<GroupSpec[F]>> } {
+  const taints = readList(readTaint(stage), { what: "taints", max: limits.taints, identity: taintIdentity });
+  return {
+    labels: readMap(stage, "labels", rules.labelKeyRule, rules.labelValueRule),
+    taints: readEntries(stage, taints),
+    tags: readMap(stage, "tags", rules.tagKeyRule, rules.tagValueRule),
+    kubeletExtraArgs: readScript(stage),
+    bootstrapExtraArgs: readScript(stage),
+    associatePublicIpAddress: orReference(stage, readFlag),
+    userData: readScript(stage),
+    subnetIds: readIds(stage, "subnetIds", rules.subnetIdRule),
+    securityGroupIds: readIds(stage, "securityGroupIds", rules.securityGroupIdRule),
+    nodeRoleArn: readId(stage, rules.roleArnRule, "nodeRoleArn"),
+  };
+}
+
+/** The same rules for the ten fields that take references, before and after they are resolved. */
+export const fieldReaders = { typed: readersAt("typed"), resolved: readersAt("resolved") };
+
+/** An empty map, list or text says the same as no field at all, so the canonical spec leaves it out. */
+export function isEmpty(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return value === undefined || value === "";
+  return Object.keys(value).length === 0;
+}

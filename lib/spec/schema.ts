@@ -1,0 +1,260 @@
+import { z } from "zod";
+import { amiTypes } from "./ami.ts";
+import { parseDuration } from "./duration.ts";
+import { isMap, show } from "./faults.ts";
+import { limits } from "./limits.ts";
+import { groupNamePattern, groupNameWords, keyPattern, keyWords } from "./naming-rules.ts";
+import {
+  choice,
+  duration,
+  expected,
+  fields,
+  flag,
+  integer,
+  type JsonSchema,
+  jsonSchemaOf,
+  oneOrMany,
+  reader,
+  readList,
+  readWith,
+  scalar,
+  section,
+  splitCommas,
+  text,
+  toInteger,
+} from "./readers.ts";
+import { fieldReaders } from "./reference-fields.ts";
+import { effects } from "./taints.ts";
+import type { ResolvedSpec, Size } from "./types.ts";
+
+const nodes = integer(0, limits.nodes);
+
+const sizeFields = section(
+  {
+    min: nodes.optional().describe("The fewest nodes that the autoscaler may leave."),
+    max: integer(1, limits.nodes).optional().describe("The most nodes that the autoscaler may ask for."),
+    initial: nodes.optional().describe("Nodes at creation. Defaults to `min`."),
+    count: nodes.optional().describe("A fixed number of nodes, in place of bounds."),
+    desiredSize: nodes.optional().meta({ description: "The old spelling of `initial`.", deprecated: true }),
+  },
+  {
+    hints: { desired: 'Did you mean "initial"?', desiredCapacity: 'Did you mean "initial"?' },
+    check({ min, max, initial }, given, report) {
+      if ("count" in given) {
+        for (const key of ["min", "max", "initial"].filter((name) => name in given)) {
+          report(`size.${key} is for an autoscaled group and size.count for a fixed one. Remove one of them.`, key);
+        }
+        return;
+      }
+      for (const key of ["min", "max"].filter((name) => !(name in given))) {
+        report("Required. Give min and max for an autoscaled group, or count alone for a fixed one.", key);
+      }
+      if (min !== undefined && max !== undefined && min > max) {
+        report(`min (${min}) is above max (${max}). Lower min or raise max.`, "min");
+      } else if (initial !== undefined && (initial < (min ?? 0) || initial > (max ?? initial))) {
+        report(`initial (${initial}) is outside min and max. Move it inside, or leave it out.`, "initial");
+      }
+    },
+  },
+);
+
+const size = scalar(jsonSchemaOf(sizeFields), (input, report) => {
+  if (isMap(input)) return readWith(sizeFields, input, report) as Size | undefined;
+  report(expected("{ min, max } for an autoscaled group, or { count } for a fixed one", input));
+  return undefined;
+});
+
+const instanceType = scalar({ type: "string" }, (input, report) => {
+  const name = typeof input === "string" ? input.trim().toLowerCase() : "";
+  if (name.startsWith("mac")) report(`${show(input)} is a Mac, which cannot be an EKS node. Choose another type.`);
+  else if (
+    /^[a-z-]{1,8}\d[a-z0-9-]{0,24}\.(?:nano|micro|small|medium|large|\d{0,3}xlarge|metal(?:-\d{1,3}xl)?)$/.test(name)
+  )
+    return name;
+  else report(expected("an instance type such as m6i.large or c7g.2xlarge", input));
+  return undefined;
+});
+
+const readInstanceTypes = readList((input, report) => readWith(instanceType, input, report), {
+  what: "instance types",
+  max: limits.instanceTypes,
+  identity: String,
+});
+
+const instanceTypes = scalar(oneOrMany({ type: "string" }), (input, report) => {
+  if (Array.isArray(input) && input.length === 0)
+    report("The list is empty. Give an instance type, such as m6i.large.");
+  return readInstanceTypes(splitCommas(input), report);
+});
+
+const disk = section(
+  {
+    size: integer(1, 65_536).optional().describe("GiB. Defaults to 20, or 50 on Windows."),
+    type: choice(["gp2", "gp3", "io1", "io2"]).optional().describe("The EBS volume type."),
+    encrypted: flag.optional().describe("Whether EBS encrypts the volume."),
+    kmsKeyId: text(/^[\w:/-]+$/, "a KMS key's id, alias or ARN")
+      .optional()
+      .describe("The key to encrypt it with."),
+    iops: integer(100, 256_000).optional().describe("For gp3. Required for io1 and io2."),
+    throughput: integer(125, 2000).optional().describe("MiB a second, for gp3."),
+  },
+  {
+    check({ type, encrypted }, given, report) {
+      if (type === "gp2" && "iops" in given)
+        report("A gp2 volume's IOPS cannot be set. Use gp3, or remove it.", "iops");
+      if (type?.startsWith("io") && !("iops" in given)) report(`Required for an ${type} volume, such as 3000.`, "iops");
+      if (type && type !== "gp3" && "throughput" in given) {
+        report("Only a gp3 volume's throughput can be set. Use gp3, or remove it.", "throughput");
+      }
+      if (encrypted === false && "kmsKeyId" in given) {
+        report("A key needs encryption. Set disk.encrypted to true, or remove the key.", "kmsKeyId");
+      }
+    },
+  },
+);
+
+const imds = section({
+  httpTokens: choice(["required", "optional"]).optional().describe("`required`, the default, allows IMDSv2 only."),
+  hopLimit: integer(1, 64).optional().describe("Pods need 2 to reach the metadata service."),
+});
+
+const mixedInstances = section({
+  onDemandBase: nodes.optional().describe("Nodes that are always on-demand."),
+  onDemandPercentage: integer(0, 100).optional().describe("The on-demand share of the nodes above the base."),
+  spotAllocationStrategy: choice(["price-capacity-optimized", "capacity-optimized", "lowest-price"])
+    .optional()
+    .describe("How EC2 picks Spot pools."),
+});
+
+const launchTemplate = section({
+  id: text(/^lt-[A-Za-z0-9-]{1,64}$/, "a launch template id such as lt-0a1b2c3d4e5f67890").describe(
+    "The template's id.",
+  ),
+  version: integer(1, 1_000_000_000).describe("A number. `$Latest` would let an edit elsewhere roll nodes."),
+});
+
+const maxUnavailable = scalar<NonNullable<ResolvedSpec["maxUnavailable"]>>(
+  { anyOf: [jsonSchemaOf(integer(1, 100)), { type: "string", pattern: "^\\d{1,3}%$" }] },
+  (input, report) => {
+    const isShare = typeof input === "string" && input.trim().endsWith("%");
+    const number = toInteger(isShare ? input.trim().slice(0, -1) : input);
+    if (number !== undefined && number >= 1 && number <= 100) return isShare ? `${number}%` : number;
+    report(expected("1 to 100 nodes, or a share from 1% to 100%", input));
+    return undefined;
+  },
+);
+
+const ttl = reader({ type: "string" }, (input, report) => {
+  const value = readWith(duration, input, report);
+  if (value !== undefined && parseDuration(value) === 0) report("The group would expire at once. Give a longer time.");
+  return value;
+});
+
+const anyText: JsonSchema = { type: "string" };
+const anyScalar: JsonSchema = { anyOf: [anyText, { type: "number" }, { type: "boolean" }] };
+const reference: JsonSchema = { type: "string", pattern: "^\\$\\{(stack|ssm|cluster|self):.+\\}$" };
+const textMap: JsonSchema = { anyOf: [{ type: "object", additionalProperties: anyScalar }, reference] };
+const taint: JsonSchema = {
+  anyOf: [
+    {
+      type: "object",
+      properties: { key: anyText, value: anyScalar, effect: { anyOf: [{ type: "string", enum: effects }, anyText] } },
+      required: ["key", "effect"],
+      additionalProperties: false,
+    },
+    anyText,
+  ],
+};
+const { typed } = fieldReaders;
+
+/** Each field's schema and its line in the manual. The order is the canonical spec's. */
+const specFields = {
+  name: [text(groupNamePattern, groupNameWords), "Up to 63 letters, digits, `-` and `_`. Case counts."],
+  kind: [
+    choice(["managed", "self-managed"]),
+    "An EKS managed node group (the default), or a plain Auto Scaling group.",
+  ],
+  amiFamily: [
+    choice(["AL2023", "Bottlerocket", "AL2", "Windows"], { AmazonLinux2023: "AL2023", AmazonLinux2: "AL2" }),
+    "The operating system. Defaults to that of `amiType`, else AL2023.",
+  ],
+  amiType: [choice(amiTypes), "EKS's AMI type, where the one that follows from the instance types is not wanted."],
+  ami: [text(/^ami-[A-Za-z0-9-]{1,64}$/, "an AMI id such as ami-0a1b2c3d4e5f67890"), "A custom AMI's id."],
+  version: [
+    text(/^1\.[1-9]\d$/, 'a Kubernetes minor version such as "1.30"', {
+      type: undefined,
+      pattern: undefined,
+      anyOf: [anyText, { type: "number" }],
+    }),
+    "The nodes' Kubernetes version. Defaults to the cluster's at creation.",
+  ],
+  releaseVersion: [
+    text(/^\d[\w.-]{0,63}$/, "an AMI release such as 1.31.0-20241016"),
+    "The AMI release. Defaults to the newest at creation, and then stays.",
+  ],
+  instanceTypes: [instanceTypes, "Up to 20, of one architecture and one kind of accelerator."],
+  capacityType: [choice(["ON_DEMAND", "SPOT"]), "Defaults to `ON_DEMAND`."],
+  mixedInstances: [mixedInstances, "How a self-managed Spot group mixes in on-demand nodes."],
+  size: [size, "`min` and `max` for an autoscaled group, or `count` for a fixed one."],
+  labels: [reader(textMap, typed.labels), "Kubernetes labels on each node."],
+  taints: [reader(oneOrMany(taint), typed.taints), "Each is `{ key, value, effect }` or `key=value:Effect`."],
+  tags: [reader(textMap, typed.tags), "AWS tags on the group, its instances and their volumes."],
+  kubeletExtraArgs: [reader(anyText, typed.kubeletExtraArgs), "Flags for kubelet, quoted as in a shell."],
+  bootstrapExtraArgs: [reader(anyText, typed.bootstrapExtraArgs), "Arguments for the AMI's bootstrap script."],
+  associatePublicIpAddress: [
+    reader({ anyOf: [{ type: "boolean" }, reference] }, typed.associatePublicIpAddress),
+    "Whether nodes get a public address. Defaults to the subnet's setting.",
+  ],
+  userData: [reader(anyText, typed.userData), "A script or settings, applied before the node joins."],
+  subnetIds: [reader(oneOrMany(anyText), typed.subnetIds), "Defaults to the cluster's subnets."],
+  securityGroupIds: [
+    reader(oneOrMany(anyText), typed.securityGroupIds),
+    "Attached beside the cluster's security group.",
+  ],
+  nodeRoleArn: [reader(anyText, typed.nodeRoleArn), "Defaults to the cluster's node role, else to a new role."],
+  disk: [disk, "The volume for images and pods' storage."],
+  imds: [imds, "Access to the instance metadata service."],
+  launchTemplate: [launchTemplate, "Your own launch template, which nodetide never changes or deletes."],
+  nodeRepair: [flag, "Whether EKS replaces unhealthy nodes. Managed groups only."],
+  maxUnavailable: [maxUnavailable, "Nodes, or a share such as `25%`, that a roll may take out at once."],
+  team: [text(keyPattern, keyWords), "The owning team. Defaults to the caller's."],
+  preset: [text(keyPattern, keyWords), "A partial spec from the configuration, merged under this one."],
+  ttl: [ttl, "Delete the group this long after the apply that sets it, such as `12h` or `7d`."],
+  protected: [flag, "Refuse to delete the group."],
+} as const satisfies Record<keyof ResolvedSpec, readonly [z.ZodType, string]>;
+
+// Every field is optional here, since the URL may give the name and a preset the rest.
+const shape = Object.fromEntries(
+  Object.entries(specFields).map(([name, [schema, description]]) => [name, schema.optional().describe(description)]),
+) as { -readonly [F in keyof typeof specFields]: z.ZodOptional<(typeof specFields)[F][0]> };
+
+/** Each field on its own. `parseGroupSpec` adds presets, defaults and the rules between fields. */
+export const groupSpecSchema = fields(
+  {
+    ...shape,
+    desiredSize: nodes.optional().meta({ description: "The old spelling of `size.initial`.", deprecated: true }),
+  },
+  {
+    min: "Write size: { min, max }.",
+    max: "Write size: { min, max }.",
+    count: "Write size: { count }.",
+    minSize: "Write size: { min, max }.",
+    maxSize: "Write size: { min, max }.",
+    scalingConfig: "Write size: { min, max, initial }.",
+    desiredCapacity: "Write size: { min, max, initial }.",
+    diskSize: "Write disk: { size }.",
+    volumeSize: "Write disk: { size }.",
+    spot: "Write capacityType: SPOT.",
+    subnets: 'Did you mean "subnetIds"?',
+    nodeRole: 'Did you mean "nodeRoleArn"?',
+    cluster: "The cluster goes in the URL, or at the top of a file beside nodeGroups.",
+    nodeGroups: "This takes one group's spec. Send a whole file to the cluster's list of groups.",
+  },
+);
+
+export const clusterKeySchema = text(keyPattern, keyWords);
+
+export const specFileSchema = fields({
+  cluster: clusterKeySchema.optional().describe("The cluster's key in the configuration."),
+  nodeGroups: z.array(groupSpecSchema.extend({ name: specFields.name[0] })).max(limits.listLength),
+});
