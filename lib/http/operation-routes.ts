@@ -1,0 +1,55 @@
+import { fieldsBody } from "./bodies.ts";
+import { nameOf, pageFlags } from "./query.ts";
+import { approveFields } from "./request-fields.ts";
+import { type Route, route } from "./route.ts";
+
+const tag = "Operations";
+
+export const operationRoutes: Route[] = [
+  route({
+    id: "listOperations",
+    tag,
+    summary: "List operations, newest first",
+    method: "get",
+    path: "/v1/operations",
+    query: {
+      ...pageFlags,
+      cluster: nameOf("a cluster").optional().describe("Only this cluster's."),
+      name: nameOf("a group").optional().describe("Only this group's."),
+    },
+    reply: "OperationPage",
+    run: ({ api, caller, query }) => api.listOperations(caller, query),
+  }),
+  route({
+    id: "getOperation",
+    tag,
+    summary: "Read an operation",
+    method: "get",
+    path: "/v1/operations/{id}",
+    reply: "Operation",
+    run: ({ api, caller, params }) => api.getOperation(caller, params.id),
+  }),
+  route({
+    id: "approveOperation",
+    tag,
+    summary: "Consent to a waiting plan, or confirm a drain",
+    method: "post",
+    path: "/v1/operations/{id}/approve",
+    action: "approve",
+    status: 202,
+    body: fieldsBody(approveFields),
+    reply: "Operation",
+    run: ({ api, caller, params, body }) => api.approve(caller, params.id, body.digest),
+  }),
+  route({
+    id: "cancelOperation",
+    tag,
+    summary: "Cancel an operation",
+    method: "post",
+    path: "/v1/operations/{id}/cancel",
+    action: "cancel",
+    status: 202,
+    reply: "Operation",
+    run: ({ api, caller, params }) => api.cancel(caller, params.id),
+  }),
+];
