@@ -1,4 +1,4 @@
-import type { Group } from "@pulumi/aws/autoscaling/group.js";
+import type { GroupArgs } from "@pulumi/aws/autoscaling/group.js";
 import type * as eks from "@pulumi/eks";
 import * as pulumi from "@pulumi/pulumi";
 import { Problem } from "../lib/errors/problem.ts";
@@ -111,9 +111,9 @@ function buildSelfManaged({ NodeGroupV2 }: Eks, order: Order): BuiltGroup {
     [resourceTypes.autoScalingGroup]: { ...autoScalingSettings(blueprint), instanceRefresh: undefined },
   });
   // The component does not hand out its template. The newest version shows only in what it asks of the group.
-  let asked: Group["launchTemplate"] | undefined;
+  let asked: GroupArgs["launchTemplate"];
   const watch: pulumi.ResourceTransform = ({ type, props }) => {
-    if (type === resourceTypes.autoScalingGroup) asked = pulumi.output(props.launchTemplate);
+    if (type === resourceTypes.autoScalingGroup) asked = props.launchTemplate;
     return undefined;
   };
   const resource = new NodeGroupV2(
@@ -124,7 +124,7 @@ function buildSelfManaged({ NodeGroupV2 }: Eks, order: Order): BuiltGroup {
   const group = resource.autoScalingGroup;
   const launchTemplate = {
     id: group.launchTemplate.id,
-    version: group.apply(({ launchTemplate: used }) => (asked ?? used).version).apply(Number),
+    version: group.apply(() => pulumi.output(asked)).apply((newest) => Number(newest?.version)),
   };
   return { resource, ...describeSelfManagedGroup(group), launchTemplate };
 }

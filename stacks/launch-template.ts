@@ -39,10 +39,10 @@ export function createInstanceProfile(
 
 export function userDataOf({ kind, field, cluster, image, nodeLabel }: Blueprint): pulumi.Output<string | undefined> {
   const scripts = pick(field, "amiFamily", "kubeletExtraArgs", "bootstrapExtraArgs", "userData");
-  return pulumi.all([scripts, cluster, image]).apply(([spec, facts, { amiId }]) => {
-    const customAmi = amiId !== undefined;
-    // Where EKS picks the AMI it passes labels and taints on itself, and an unknown one must not hide the user data.
-    const marks = customAmi ? pick(field, "labels", "taints") : pulumi.output({});
+  return pulumi.all([scripts, cluster, image]).apply(([spec, facts, { amiType }]) => {
+    const customAmi = amiType === "CUSTOM";
+    // Where EKS bootstraps the nodes it passes labels and taints on itself, and an unknown one must not hide the user data.
+    const marks = customAmi || kind === "self-managed" ? pick(field, "labels", "taints") : pulumi.output({});
     return marks.apply((given) =>
       renderUserData({ spec: { kind, ...spec, ...given }, customAmi, cluster: facts, physicalName: nodeLabel }),
     );

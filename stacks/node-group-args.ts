@@ -1,0 +1,93 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type Fault, Problem } from "../lib/errors/problem.ts";
+import { reportTo } from "../lib/spec/faults.ts";
+import { parseGroupSpec } from "../lib/spec/parse.ts";
+import { fieldReaders, isEmpty } from "../lib/spec/reference-fields.ts";
+import { escapeReferences, referenceFields } from "../lib/spec/references.ts";
+import { resolveSpec } from "../lib/spec/resolve.ts";
+import type { Kind, ResolvedSpec } from "../lib/spec/types.ts";
+import type { Fields } from "./blueprint.ts";
+
+/** A value, or an output of it, at any depth. */
+export type DeepInput<T> =
+  | pulumi.Input<T>
+  | (T extends (infer Item)[]
+      ? pulumi.Input<DeepInput<Item>[]>
+      : T extends object
+        ? pulumi.Input<{ [K in keyof T]: DeepInput<T[K]> }>
+        : never);
+
+const serviceFields = ["name", "team", "preset", "ttl", "protected"] as const;
+
+/** Whether these are given decides which resources exist, so they cannot turn out to be absent. */
+const decisiveFields = ["launchTemplate", "nodeRoleArn", "ami"] as const;
+
+type Given = "instanceTypes" | "size" | (typeof decisiveFields)[number];
+type Optional = Exclude<keyof ResolvedSpec, Given | "kind" | (typeof serviceFields)[number]>;
+
+export type NodeGroupArgs = {
+  /** The cluster's name in EKS. */
+  clusterName: pulumi.Input<string>;
+  /** Defaults to `managed`. It decides which resources exist, so it is no input. */
+  kind?: Kind;
+} & { [F in keyof Pick<ResolvedSpec, Given>]: DeepInput<NonNullable<ResolvedSpec[F]>> } & {
+  [F in Optional]?: DeepInput<ResolvedSpec[F] | undefined>;
+};
+
+const defaults: Partial<ResolvedSpec> = { kind: "managed", amiFamily: "AL2023", capacityType: "ON_DEMAND" };
+
+/** A copy with each text changed, and without the entries whose outputs came to nothing. */
+function mapText(value: unknown, change: (text: string) => string): unknown {
+  if (typeof value === "string") return change(value);
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => mapText(item, change));
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(entries.map(([key, item]) => [key, mapText(item, change)]));
+}
+
+function faultsOf(spec: ResolvedSpec, given: Record<string, unknown>, args: NodeGroupArgs): Fault[] {
+  const faults: Fault[] = [
+    ...serviceFields
+      .filter((path) => given[path] !== undefined)
+      .map((path) => ({ path, message: "only the nodetide service has this field; leave it out" })),
+    ...decisiveFields
+      .filter((path) => args[path] !== undefined && spec[path] === undefined)
+      .map((path) => ({ path, message: "its output has no value; give one, or leave the argument out" })),
+  ];
+  if (spec.kind === "self-managed" && spec.releaseVersion) {
+    faults.push({ path: "releaseVersion", message: "the component pins a self-managed group by its AMI; give ami" });
+  }
+  return faults;
+}
+
+/** Checks all arguments together, as the service checks a spec. It stays unknown while any of them is. */
+export function checkArgs(args: NodeGroupArgs): pulumi.Output<ResolvedSpec> {
+  const { clusterName: _, ...fields } = args;
+  return pulumi.output<Record<string, unknown>>(fields).apply((given) => {
+    // A program has outputs for what a spec has references for, so text that looks like one is plain text.
+    const { spec } = parseGroupSpec({ ...(mapText(given, escapeReferences) as object), name: "component" });
+    const resolved = resolveSpec(spec, {});
+    const faults = faultsOf(resolved, given, args);
+    if (faults.length > 0) throw Problem.of("invalid", faults);
+    return resolved;
+  });
+}
+
+/** Gives a field in the spec's one spelling, such as a taint's effect. */
+function readField(field: keyof ResolvedSpec, value: unknown): unknown {
+  const name = referenceFields.find((candidate) => candidate === field);
+  if (!name) return value;
+  const faults: Fault[] = [];
+  const read = fieldReaders.resolved[name](value, reportTo(faults, name));
+  if (faults.length > 0) throw Problem.of("invalid", faults);
+  return isEmpty(read) ? undefined : read;
+}
+
+export function fieldsOfArgs(args: NodeGroupArgs): Fields {
+  return <F extends keyof ResolvedSpec>(field: F) =>
+    pulumi
+      .output({ value: (args as Record<string, unknown>)[field] })
+      .apply(({ value }): unknown =>
+        value === undefined ? defaults[field] : readField(field, mapText(value, String)),
+      ) as pulumi.Output<ResolvedSpec[F]>;
+}

@@ -1,0 +1,157 @@
+import { Group } from "@pulumi/aws/autoscaling/group.js";
+import { LaunchTemplate } from "@pulumi/aws/ec2/launchTemplate.js";
+import { NodeGroup as EksNodeGroup } from "@pulumi/aws/eks/nodeGroup.js";
+import * as pulumi from "@pulumi/pulumi";
+import { Problem } from "../lib/errors/problem.ts";
+import { logicalNames } from "../lib/spec/resources.ts";
+import { boundsOf, initialOf } from "../lib/spec/size.ts";
+import { after, type Blueprint, type OptionsFor } from "./blueprint.ts";
+import { lookUpCluster } from "./cluster-facts.ts";
+import { askedImage, lookUpImage } from "./component-image.ts";
+import { createGroupTag } from "./group-tag.ts";
+import {
+  createInstanceProfile,
+  createSecurityGroup,
+  launchTemplateArgs,
+  newestVersionOf,
+  type TemplateChoice,
+} from "./launch-template.ts";
+import { type BuiltGroup, describeManagedGroup, managedGroupArgs, managedSize } from "./managed-group.ts";
+import { checkArgs, fieldsOfArgs, type NodeGroupArgs } from "./node-group-args.ts";
+import { createNodeRole } from "./node-role.ts";
+import { describeSelfManagedGroup, groupTagsOf, selfManagedGroupArgs, selfManagedSize } from "./self-managed-group.ts";
+
+interface Parts {
+  name: string;
+  blueprint: Blueprint;
+  optionsFor: OptionsFor;
+}
+
+/** Names are left to Pulumi, so that a replacement is created before the old group is deleted. */
+function blueprintOf(name: string, args: NodeGroupArgs, parent: pulumi.Resource): Blueprint {
+  const kind = args.kind ?? "managed";
+  const field = fieldsOfArgs(args);
+  const cluster = lookUpCluster(args.clusterName, { parent });
+  return {
+    kind,
+    field,
+    cluster,
+    clusterName: args.clusterName,
+    image: lookUpImage({ kind, field, cluster }, { parent }),
+    size: field("size").apply((size) => ({ ...boundsOf(size), desired: initialOf(size) })),
+    defaultSubnetIds: cluster.subnetIds,
+    nodeLabel: name
+      .replace(/[^\w.-]/g, "-")
+      .slice(0, 63)
+      .replace(/^[\W_]+|[\W_]+$/g, ""),
+    ownTags: {},
+  };
+}
+
+/** Keeps the AMI that was newest at creation. The description records what it was chosen for. */
+function createPinnedTemplate(
+  { name, blueprint, optionsFor }: Parts,
+  args: ReturnType<typeof launchTemplateArgs>,
+): TemplateChoice {
+  const description = askedImage(blueprint).apply(({ amiType, version }) => [amiType, version].join(" ").trim());
+  const options = optionsFor(name, ["tagSpecifications", "imageId", "description"]);
+  const template = new LaunchTemplate(name, { ...args, description }, options);
+  const check = pulumi.all([template.description, description]).apply(([pinned, asked]) => {
+    if (!pinned || pinned === asked) return;
+    const message = `the group's AMI was chosen for ${pinned}, and the arguments now need ${asked}; give that AMI's id`;
+    throw Problem.of("invalid", [{ path: "ami", message }]);
+  });
+  return { id: template.id, version: check.apply(() => template.latestVersion) };
+}
+
+function createTemplate(
+  parts: Parts,
+  given: { hasAmi: boolean; securityGroupId: pulumi.Output<string>; nodeRoleArn: pulumi.Output<string> },
+): TemplateChoice {
+  const { blueprint, optionsFor } = parts;
+  const managed = blueprint.kind === "managed";
+  const name = logicalNames.launchTemplate(parts.name);
+  const profile = managed ? undefined : createInstanceProfile(parts.name, blueprint, given.nodeRoleArn, optionsFor);
+  const args = launchTemplateArgs(blueprint, given.securityGroupId, profile);
+  if (!managed && !given.hasAmi) return createPinnedTemplate({ ...parts, name }, args);
+  // Every new version rolls a managed group, which a tag edit must not do.
+  return newestVersionOf(new LaunchTemplate(name, args, optionsFor(name, ["tagSpecifications"])));
+}
+
+function createManaged(parts: Parts, nodeRoleArn: pulumi.Output<string>, template: TemplateChoice): BuiltGroup {
+  const { name, blueprint, optionsFor } = parts;
+  const resource = new EksNodeGroup(
+    name,
+    managedGroupArgs(blueprint, nodeRoleArn, template),
+    optionsFor(name, managedSize),
+  );
+  const group = { resource, ...describeManagedGroup(resource) };
+  // Which tags there are is known only once labels, taints and tags are.
+  groupTagsOf(blueprint).apply((tags) => {
+    for (const tag of tags) {
+      const tagName = logicalNames.tag(name, tag.key);
+      createGroupTag(tagName, group, tag, optionsFor(tagName));
+    }
+  });
+  return group;
+}
+
+function createSelfManaged({ name, blueprint, optionsFor }: Parts, template: TemplateChoice): BuiltGroup {
+  const resource = new Group(name, selfManagedGroupArgs(blueprint, template), optionsFor(name, selfManagedSize));
+  return { resource, ...describeSelfManagedGroup(resource) };
+}
+
+function warnOfBounds({ field, size }: Blueprint, group: BuiltGroup, component: pulumi.Resource): void {
+  pulumi.all([field("size"), size, group.scaling]).apply(async ([given, asked, held]) => {
+    const countDiffers = "count" in given && held.desired !== given.count;
+    if (asked.min === held.min && asked.max === held.max && !countDiffers) return;
+    await pulumi.log.warn(
+      `size asks for ${asked.min} to ${asked.max} nodes, and the state holds ${held.min} to ${held.max} with ${held.desired} desired. ` +
+        "Pulumi does not change this, since it could undo the autoscaler's work. Change it with the AWS CLI, then run pulumi refresh.",
+      component,
+    );
+  });
+}
+
+/** An EKS node group, managed or self-managed, whose size Pulumi sets at creation and never again. */
+export class NodeGroup extends pulumi.ComponentResource {
+  /** The EKS node group's name, or a self-managed group's Auto Scaling group's. */
+  readonly nodeGroupName: pulumi.Output<string>;
+  readonly autoScalingGroupName: pulumi.Output<string>;
+  /** Absent with a launch template of your own. */
+  readonly securityGroupId?: pulumi.Output<string>;
+  /** Absent for a self-managed group whose own launch template names the role. */
+  readonly nodeRoleArn?: pulumi.Output<string>;
+
+  constructor(name: string, args: NodeGroupArgs, options?: pulumi.ComponentResourceOptions) {
+    super("nodetide:index:NodeGroup", name, {}, options);
+    const blueprint = blueprintOf(name, args, this);
+    const dependsOn = after(checkArgs(args));
+    const optionsFor: OptionsFor = (_, ignoreChanges) => ({ parent: this, dependsOn, ignoreChanges });
+    const parts = { name, blueprint, optionsFor };
+    let nodeRoleArn = args.nodeRoleArn === undefined ? undefined : pulumi.output(args.nodeRoleArn);
+    const role = (): pulumi.Output<string> => {
+      nodeRoleArn ??= createNodeRole({ name: `${name}-role` }, blueprint, optionsFor);
+      return nodeRoleArn;
+    };
+
+    let template: TemplateChoice;
+    if (args.launchTemplate) {
+      const given = pulumi.output(args.launchTemplate);
+      template = { id: given.id, version: given.version };
+    } else {
+      const securityGroupId = createSecurityGroup({ name: `${name}-nodes` }, blueprint, optionsFor).id;
+      template = createTemplate(parts, { hasAmi: args.ami !== undefined, securityGroupId, nodeRoleArn: role() });
+      this.securityGroupId = securityGroupId;
+    }
+    const group =
+      blueprint.kind === "managed" ? createManaged(parts, role(), template) : createSelfManaged(parts, template);
+    warnOfBounds(blueprint, group, this);
+
+    this.nodeGroupName = group.name;
+    this.autoScalingGroupName = group.autoScalingGroupName;
+    this.nodeRoleArn = nodeRoleArn;
+    const { nodeGroupName, autoScalingGroupName, securityGroupId } = this;
+    this.registerOutputs({ nodeGroupName, autoScalingGroupName, securityGroupId, nodeRoleArn });
+  }
+}
