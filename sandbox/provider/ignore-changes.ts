@@ -46,5 +46,10 @@ function keep(shape: Shape, prior: Value, next: Value, [step, ...rest]: Path): V
  * inputs; the official bridge also holds these paths at the old outputs, which is what reaches AWS.
  */
 export function keepIgnored(shape: ObjectShape, prior: Bag, next: Bag, paths: string[]): Bag {
-  return paths.reduce((kept, path) => keep(shape, prior, kept, parsePath(path)) as Bag, next);
+  // It expands `*` only for resources built on Terraform's newer framework. The older SDK always adds a settable `id`.
+  const expands = !shape.fields.some(({ key, input }) => key === "id" && input);
+  return paths
+    .map(parsePath)
+    .filter((path) => expands || !path.includes("*"))
+    .reduce((kept, path) => keep(shape, prior, kept, path) as Bag, next);
 }

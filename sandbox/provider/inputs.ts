@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import type { Path } from "./diff.ts";
 import type { Shape, TypeSchema } from "./schema.ts";
 import { type Bag, DEFAULTS, isBag, mapItems, shownShape, type Value } from "./values.ts";
 
@@ -77,6 +78,18 @@ export function inputsOfImport(shape: Shape, outputs: Value): Value {
     if (field.required || !isZero(value)) inputs[field.name] = value;
   }
   return inputs;
+}
+
+/** Inputs without the field that Terraform's `path` leads to. */
+export function withoutPath(shape: Shape, inputs: Value, [step, ...rest]: Path): Value {
+  if ("of" in shape && Array.isArray(inputs)) {
+    return inputs.map((item, index) => (index === step ? withoutPath(shape.of, item, rest) : item));
+  }
+  const field = shape.kind === "object" ? shape.fields.find(({ key }) => key === step) : undefined;
+  if (!field || !isBag(inputs)) return inputs;
+  const { [field.name]: inner, ...others } = inputs;
+  if (rest.length === 0 || inner === undefined) return others;
+  return { ...others, [field.name]: withoutPath(shownShape(field), inner, field.one ? rest.slice(1) : rest) };
 }
 
 /** A refresh gives new values to the inputs that were set, and adds none. */

@@ -11,6 +11,7 @@ const EXCEPTIONS: Record<string, Exception> = {
   "provider.assume_role_with_web_identity": { one: true },
   "aws_eks_cluster.certificate_authority": { one: true },
   "data.aws_eks_cluster.vpc_config": { one: true },
+  "data.aws_ec2_instance_type.gpus": { name: "gpuses" },
   "aws_security_group.ingress": { name: "ingress" },
   "aws_security_group.egress": { name: "egress" },
 };

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Change, changesBetween, type Path } from "./diff.ts";
 import { keepIgnored } from "./ignore-changes.ts";
-import { inputsAfterRefresh, inputsOfImport, strangers } from "./inputs.ts";
+import { inputsAfterRefresh, inputsOfImport, strangers, withoutPath } from "./inputs.ts";
 import { proposeState } from "./propose.ts";
 import { describe, errorsOf, type StateReply, stepsOf, succeeded } from "./protocol.ts";
 import type { TypeSchema } from "./schema.ts";
@@ -133,15 +134,23 @@ export async function remove(target: Target, old: Stored, timeout: number): Prom
   succeeded(await target.call("ApplyResourceChange", request));
 }
 
-/** Drops the derived inputs that cannot be given together, such as a name and its prefix. */
+/**
+ * Makes imported inputs valid as the official bridge does: of two that conflict, such as a template's id and name,
+ * the later in the alphabet goes, and so does an invalid one that the provider can compute.
+ */
 async function withoutConflicts(target: Target, inputs: Bag): Promise<Bag> {
-  const failures = await validate(target, inputs, "ResourceType");
-  const culprit = target.shape.fields.findLast(
-    ({ name, required }) => !required && name in inputs && failures.some(({ property }) => property === name),
-  );
-  if (!culprit) return inputs;
-  const { [culprit.name]: _dropped, ...rest } = inputs;
-  return withoutConflicts(target, rest);
+  const { type, shape, call } = target;
+  const config = objectToTerraform(shape, inputs);
+  const errors = errorsOf(await call("ValidateResourceTypeConfig", { type, config: pack(config) }));
+  const isComputed = (path: Path): boolean =>
+    path.length === 1 && shape.fields.some(({ key, computed }) => computed && key === path[0]);
+  const rest = errors
+    .filter((error) => error.summary?.startsWith("Conflicting") || isComputed(stepsOf(error.path)))
+    .map((error) => stepsOf(error.path))
+    .sort()
+    .map((path) => withoutPath(shape, inputs, path) as Bag)
+    .findLast((candidate) => !isDeepStrictEqual(candidate, inputs));
+  return rest ? withoutConflicts(target, rest) : inputs;
 }
 
 /** Refreshes `old`, or imports it when it has no outputs yet. Gives nothing if the resource does not exist. */
