@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { folders, output, which } from "./command.mjs";
 
 // Where conda puts the provider, relative to a folder on PATH. The stand-in looks in the same place.
@@ -25,14 +25,14 @@ function hasProvider(env) {
   });
 }
 
-/** moto has no version flag, and its server does not start without Flask, so ask the Python that runs it. */
-function hasMoto(env) {
-  const server = which("moto_server", env);
-  if (!server) return false;
-  const python = /^#!(\S*python[\d.]*)\s/.exec(readFileSync(server, "latin1"))?.[1];
-  if (!python) return output([server, "--help"], env) !== undefined;
-  const script = "from importlib.metadata import version as v; print(v('moto'), v('flask'), v('flask-cors'))";
-  return atLeast(output([python, "-c", script], env), 5, 1);
+/** Asks the Python that runs `command` for the versions of its packages, which is quicker than starting the command. */
+function pythonVersions(command, packages, env) {
+  const script = which(command, env);
+  if (!script) return undefined;
+  // A version manager's shim is a shell script, with a shim for its Python beside it.
+  const python = /^#!(\S*python[\d.]*)\s/.exec(readFileSync(script, "latin1"))?.[1] ?? join(dirname(script), "python3");
+  const program = "import sys, importlib.metadata as m; print(*map(m.version, sys.argv[1:]))";
+  return output([python, "-c", program, ...packages], env);
 }
 
 /** With Pulumi's own AWS plugin installed, the sandbox does not need the stand-in or its provider. */
@@ -92,7 +92,8 @@ export const PROGRAMS = {
   moto: {
     label: "moto 5.1 with its server",
     home: "pipx install 'moto[server]~=5.1.0'",
-    present: hasMoto,
+    // The sandbox builds on moto's exact replies, so a newer series is no more suitable than an older one.
+    present: (env) => /^5\.1\./.test(pythonVersions("moto_server", ["moto", "flask", "flask-cors"], env) ?? ""),
     conda: ["moto=5.1", "flask", "flask-cors"],
     pip: "moto[server]~=5.1.0",
   },
@@ -106,9 +107,9 @@ export const PROGRAMS = {
     ),
   },
   "cfn-lint": {
-    label: "cfn-lint",
+    label: "cfn-lint 1.47 or later",
     home: "pipx install cfn-lint",
-    present: (env) => Boolean(which("cfn-lint", env)),
+    present: (env) => atLeast(pythonVersions("cfn-lint", ["cfn-lint"], env), 1, 47),
     conda: ["cfn-lint"],
     pip: "cfn-lint",
   },

@@ -39,7 +39,11 @@ async function installWithConda(client, names, env) {
   const action = before === undefined ? "create" : "install";
   const source = ["--override-channels", "--channel", "conda-forge"];
   const packages = all.flatMap((name) => PROGRAMS[name].conda);
-  await step([client, action, "--yes", "--prefix", prefix, ...source, ...packages], { env });
+  await step([client, action, "--yes", "--prefix", prefix, ...source, ...packages], { env }).catch((error) => {
+    // A client that fails by itself, as when offline, has changed nothing, so what worked before stays in use.
+    if (before !== undefined && !(error instanceof Interrupted)) writeFileSync(marker(prefix), before);
+    throw error;
+  });
   writeFileSync(marker(prefix), all.join("\n"));
 }
 
