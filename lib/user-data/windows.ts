@@ -32,6 +32,13 @@ function withoutTags(script: string): string {
   if (/^(#!\s*\S*(\/|env +)(ba)?sh\b|#cloud-config|mime-version:|content-type:|\[settings[.\]])/i.test(text)) {
     refuse("userData", "is for Linux; Windows nodes take PowerShell");
   }
+  if (/^\s*&.*(Start-EKSBootstrap\.ps1|\$EKSBootstrapScriptFile)/im.test(inner ?? text)) {
+    refuse(
+      "userData",
+      "calls Start-EKSBootstrap.ps1, but the node is bootstrapped after your script; " +
+        "remove the call, and move its parameters to bootstrapExtraArgs and kubeletExtraArgs",
+    );
+  }
   return (inner ?? text).trim();
 }
 
