@@ -1,4 +1,4 @@
-import type { ChildProcess } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { extname } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
@@ -32,4 +32,12 @@ export async function endChild(child: ChildProcess, graceMs = 5000): Promise<voi
   child.kill("SIGTERM");
   await ended;
   clearTimeout(timer);
+}
+
+// The subshell waits on a pipe from us, which closes even when we are killed outright. `exec` keeps the pid in `$$`.
+const TIE = 'exec 3<&0; (read _ <&3; kill $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null';
+
+/** Starts a program that cannot outlive this process. */
+export function spawnTied(command: string[], env: NodeJS.ProcessEnv): ChildProcessWithoutNullStreams {
+  return spawn("/bin/sh", ["-c", TIE, "sandbox", ...command], { env });
 }

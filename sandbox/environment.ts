@@ -7,6 +7,8 @@ export type Environment = Record<string, string>;
 const INHERITED =
   /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|TMPDIR|XDG_CACHE_HOME|CONDA_PREFIX|DENO_DIR|NODETIDE_SANDBOX_\w+)$/;
 
+const LOOPBACK = "127.0.0.1,localhost";
+
 /** A closed loopback port, for processes that start before the front has an address. */
 const NO_ENDPOINT = "http://127.0.0.1:9";
 
@@ -48,5 +50,8 @@ export function sandboxEnvironment(
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
     CHECKPOINT_DISABLE: "1",
     DENO_NO_UPDATE_CHECK: "1",
+    // For a shell that lays these values over its own proxy settings.
+    NO_PROXY: LOOPBACK,
+    no_proxy: LOOPBACK,
   };
 }

@@ -2,6 +2,7 @@ import type { Activity } from "@aws-sdk/client-auto-scaling";
 import type { Group } from "./auto-scaling/group.ts";
 import type { Call } from "./call.ts";
 import { Clock } from "./clock.ts";
+import type { StoredTemplate } from "./ec2/templates.ts";
 import type { Cluster } from "./eks/model.ts";
 import { EventBus } from "./events.ts";
 import { Faults } from "./faults.ts";
@@ -22,6 +23,9 @@ export interface Region extends Place {
   groups: Map<string, Group>;
   /** Newest last; they outlive their group. */
   activities: Map<string, Activity[]>;
+  templates: Map<string, StoredTemplate>;
+  /** Replies by `ClientToken`. */
+  templateTokens: Map<string, object>;
   /** Subnets never move, so moto is asked about each only once. */
   subnets: Map<string, { zone: string; vpcId: string }>;
 }
@@ -54,6 +58,8 @@ export class Cloud {
       clusters: new Map(),
       groups: new Map(),
       activities: new Map(),
+      templates: new Map(),
+      templateTokens: new Map(),
       subnets: new Map(),
     };
     this.regions.set(key, found);

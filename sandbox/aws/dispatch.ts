@@ -4,6 +4,8 @@ import { writeHandlers } from "./auto-scaling/writes.ts";
 import { AwsError } from "./aws-error.ts";
 import { type Call, decodeCall, type HttpRequest } from "./call.ts";
 import { type Cloud, DEFAULT_PLACE, type Handler } from "./cloud.ts";
+import { describeInstances } from "./ec2/instance-api.ts";
+import { templateHandlers } from "./ec2/template-api.ts";
 import { accessEntryHandlers } from "./eks/access-entries.ts";
 import { clusterHandlers } from "./eks/clusters.ts";
 import { nodeGroupHandlers } from "./eks/node-groups.ts";
@@ -16,7 +18,7 @@ const HANDLERS = new Map(
     eks: { ...clusterHandlers, ...nodeGroupHandlers, ...updateHandlers, ...accessEntryHandlers },
     autoscaling: { ...readHandlers, ...writeHandlers, ...refreshHandlers },
     ssm: ssmHandlers,
-    ec2: { DescribeImages: describeImages },
+    ec2: { ...templateHandlers, DescribeImages: describeImages, DescribeInstances: describeInstances },
   }).flatMap(([service, handlers]) =>
     Object.entries<Handler>(handlers).map(([action, handler]) => [`${service}:${action}`, handler] as const),
   ),

@@ -1,6 +1,6 @@
-import { matchesGlob } from "node:path";
 import { AwsError } from "./aws-error.ts";
 import type { Handler, Region } from "./cloud.ts";
+import { type Filter, passes } from "./ec2/filters.ts";
 import type { Image } from "./images.ts";
 import { page } from "./paging.ts";
 import { listOf } from "./query.ts";
@@ -62,20 +62,23 @@ async function storedParameters(region: Region, input: object): Promise<object[]
 interface DescribeImagesInput {
   ImageId?: string[];
   Owner?: string[];
-  Filter?: { Name: string; Value?: string[] }[];
+  Filter?: Filter[];
 }
 
 const OWNER = "602401143452";
-const IMAGE_FILTERS: Record<string, (image: Image) => string> = {
-  name: (image) => image.name,
-  "image-id": (image) => image.id,
-  architecture: (image) => image.architecture,
-  state: () => "available",
-  "owner-alias": () => "amazon",
-  "owner-id": () => OWNER,
-  "virtualization-type": () => "hvm",
-  "root-device-type": () => "ebs",
-};
+
+function filterFields(image: Image): Record<string, string> {
+  return {
+    name: image.name,
+    "image-id": image.id,
+    architecture: image.architecture,
+    state: "available",
+    "owner-alias": "amazon",
+    "owner-id": OWNER,
+    "virtualization-type": "hvm",
+    "root-device-type": "ebs",
+  };
+}
 
 /** Answers for the EKS-optimised AMIs; a search that finds none of them is moto's. */
 export function describeImages(region: Region, input: DescribeImagesInput): object | undefined {
@@ -83,11 +86,7 @@ export function describeImages(region: Region, input: DescribeImagesInput): obje
   const ids = listOf(input.ImageId);
   if (input.Owner && !listOf(input.Owner).some((owner) => owner === "amazon" || owner === OWNER)) return undefined;
   const candidates = ids.length > 0 ? ids.flatMap((id) => byId.get(id) ?? []) : [...byId.values()];
-  const found = candidates.filter((image) =>
-    listOf(input.Filter).every(({ Name, Value }) =>
-      listOf(Value).some((pattern) => matchesGlob(IMAGE_FILTERS[Name]?.(image) ?? "", pattern)),
-    ),
-  );
+  const found = candidates.filter((image) => passes(input.Filter, filterFields(image)));
   return found.length > 0 ? { imagesSet: found.map(renderImage) } : undefined;
 }
 

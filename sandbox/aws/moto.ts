@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
 import { Agent, request as httpRequest, type OutgoingHttpHeaders } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { XMLParser } from "fast-xml-parser";
+import { spawnTied } from "../child.ts";
 import { AwsError } from "./aws-error.ts";
 import type { HttpRequest } from "./call.ts";
 import type { Reply } from "./reply.ts";
@@ -19,16 +19,16 @@ export interface Moto {
   stop(): Promise<void>;
 }
 
-// The subshell ends moto when our end of the pipe closes, which covers a front that was killed outright.
-const SCRIPT = "exec 3<&0; (read _ <&3; kill -9 $$) >/dev/null 2>&1 & exec moto_server -H 127.0.0.1 -p 0 3<&-";
 const API_VERSIONS = { ec2: "2016-11-15", iam: "2010-05-08" };
 const parser = new XMLParser({ parseTagValue: false, ignoreDeclaration: true, isArray: (name) => name === "item" });
 
 export async function startMoto(): Promise<Moto> {
-  const child = spawn("/bin/sh", ["-c", SCRIPT], {
-    stdio: ["pipe", "ignore", "pipe"],
-    env: { ...process.env, MOTO_EC2_LOAD_DEFAULT_AMIS: "false", MOTO_IAM_LOAD_MANAGED_POLICIES: "true" },
+  const child = spawnTied(["moto_server", "-H", "127.0.0.1", "-p", "0"], {
+    ...process.env,
+    MOTO_EC2_LOAD_DEFAULT_AMIS: "false",
+    MOTO_IAM_LOAD_MANAGED_POLICIES: "true",
   });
+  child.stdout.resume();
   const exited = new Promise<void>((resolve) => child.once("exit", () => resolve()));
   const port = await new Promise<number>((resolve, reject) => {
     let output = "";

@@ -8,6 +8,7 @@ import type {
 } from "@aws-sdk/client-auto-scaling";
 import { AwsError } from "../aws-error.ts";
 import type { Region } from "../cloud.ts";
+import { type TemplateData, tagsFor } from "../ec2/templates.ts";
 import type { Failure } from "../outcomes.ts";
 
 export type Settings = Partial<
@@ -23,7 +24,7 @@ export interface Size {
 /** What the next instance is made from. */
 export interface LaunchSource {
   template: LaunchTemplateSpecification;
-  imageId: string | undefined;
+  data: TemplateData;
   instanceType: string;
 }
 
@@ -53,6 +54,7 @@ export class Group {
   size: Size = { min: 0, max: 0, desired: 0 };
   /** Oldest first. */
   instances: Instance[] = [];
+  readonly instanceTags = new WeakMap<Instance, Map<string, string>>();
   /** Counts rises by SetDesiredCapacity, which is how a roll notices the autoscaler. */
   scaleUps = 0;
   /** Why the group is short of instances. */
@@ -101,6 +103,7 @@ export class Group {
 
   converge(cause: string): void {
     this.launchFailure = undefined;
+    if (this.region.groups.get(this.name) !== this) return;
     const suspended = this.settings.SuspendedProcesses?.map((process) => process.ProcessName) ?? [];
     while (this.instances.length < this.size.desired && !this.launchFailure && !suspended.includes("Launch")) {
       this.#launch(cause);
@@ -144,7 +147,7 @@ export class Group {
     const instance: Instance = {
       InstanceId: `i-0${randomBytes(8).toString("hex")}`,
       InstanceType: source.instanceType,
-      ImageId: source.imageId,
+      ImageId: source.data.ImageId,
       AvailabilityZone: this.zones[this.#launched++ % this.zones.length],
       LifecycleState: "Pending",
       HealthStatus: "Healthy",
@@ -152,6 +155,9 @@ export class Group {
       ProtectedFromScaleIn: this.settings.NewInstancesProtectedFromScaleIn ?? false,
     };
     this.instances.push(instance);
+    const tags = new Map(tagsFor(source.data.TagSpecification, "instance"));
+    for (const [key, { value, propagate }] of this.tags) if (propagate) tags.set(key, value);
+    this.instanceTags.set(instance, tags.set("aws:autoscaling:groupName", this.name));
     const activity = this.#record(`Launching a new EC2 instance: ${instance.InstanceId}`, cause);
     const { muted } = this;
     const enterService = (): void => {

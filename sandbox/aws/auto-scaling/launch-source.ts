@@ -1,6 +1,6 @@
 import type { DesiredConfiguration, InstancesDistribution } from "@aws-sdk/client-auto-scaling";
 import type { Region } from "../cloud.ts";
-import { findTemplate } from "../lookups.ts";
+import { findTemplate } from "../ec2/templates.ts";
 import { listOf } from "../query.ts";
 import { invalid, type LaunchSource, type Settings } from "./group.ts";
 
@@ -18,7 +18,7 @@ export const DEFAULT_DISTRIBUTION: InstancesDistribution = {
 };
 
 /** Checks a launch template or mixed instances policy against EC2, and fills it in as AWS does. */
-export async function resolveLaunch(region: Region, input: DesiredConfiguration, now: Settings = {}): Promise<Launch> {
+export function resolveLaunch(region: Region, input: DesiredConfiguration, now: Settings = {}): Launch {
   const mixed = input.MixedInstancesPolicy;
   const mixedNow = now.MixedInstancesPolicy;
   const wanted = mixed
@@ -27,7 +27,7 @@ export async function resolveLaunch(region: Region, input: DesiredConfiguration,
   if (!wanted || (mixed && input.LaunchTemplate)) {
     throw invalid("Valid requests must contain either LaunchTemplate or MixedInstancesPolicy parameter.");
   }
-  const { id, name, version, data } = await findTemplate(
+  const { id, name, version, data } = findTemplate(
     region,
     { id: wanted.LaunchTemplateId, name: wanted.LaunchTemplateName, version: wanted.Version },
     (message) => invalid(`You must use a valid fully-formed launch template. ${message}`),
@@ -35,10 +35,10 @@ export async function resolveLaunch(region: Region, input: DesiredConfiguration,
   const Overrides = listOf(mixed && (mixed.LaunchTemplate?.Overrides ?? mixedNow?.LaunchTemplate?.Overrides));
   const types = Overrides.flatMap((override) => override.InstanceType ?? []);
   if (new Set(types).size < types.length) throw invalid("Cannot add same instance type override more than once.");
-  if (!data.imageId) {
+  if (!data.ImageId) {
     throw invalid("You must use a valid fully-formed launch template. The request must contain the parameter ImageId");
   }
-  if (mixed && data.instanceMarketOptions) {
+  if (mixed && data.InstanceMarketOptions) {
     throw invalid(
       "Incompatible launch template: you cannot request Spot Instances in it with a mixed instances policy.",
     );
@@ -60,8 +60,8 @@ export async function resolveLaunch(region: Region, input: DesiredConfiguration,
     },
     source: {
       template: { ...specification, Version: version },
-      imageId: data.imageId,
-      instanceType: types[0] ?? data.instanceType ?? "m1.small",
+      data,
+      instanceType: types[0] ?? data.InstanceType ?? "m1.small",
     },
   };
 }

@@ -52,7 +52,7 @@ async function run(group: Group, refresh: sdk.InstanceRefresh, launch: Launch): 
 }
 
 export const refreshHandlers: Record<string, Handler> = {
-  async StartInstanceRefresh(region, input: sdk.StartInstanceRefreshType) {
+  StartInstanceRefresh(region, input: sdk.StartInstanceRefreshType) {
     const group = findGroup(region, input.AutoScalingGroupName);
     const { MinHealthyPercentage: low = 90, MaxHealthyPercentage: high = 100 } = input.Preferences ?? {};
     if (!(low >= 0 && low <= 100 && high >= 100 && high <= 200 && high - low <= 100)) {
@@ -61,7 +61,7 @@ export const refreshHandlers: Record<string, Handler> = {
     if (input.Preferences?.AutoRollback && !input.DesiredConfiguration) {
       throw invalid("AutoRollback needs a desired configuration");
     }
-    const launch = await resolveLaunch(region, input.DesiredConfiguration ?? group.settings, group.settings);
+    const launch = resolveLaunch(region, input.DesiredConfiguration ?? group.settings, group.settings);
     if (activeRefresh(group)) {
       throw new AwsError("InstanceRefreshInProgress", "An Instance Refresh is already in progress for this group.");
     }

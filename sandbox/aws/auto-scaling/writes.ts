@@ -102,7 +102,7 @@ export const writeHandlers: Record<string, Handler> = {
     if (!name || name.length > 255 || name.includes(":")) throw invalid("AutoScalingGroupName is not valid");
     if (min === undefined || max === undefined) throw invalid("MinSize and MaxSize are required");
     const settings = await plainSettings(region, input);
-    const launch = await resolveLaunch(region, input);
+    const launch = resolveLaunch(region, input);
     if (region.groups.has(name)) {
       throw new AwsError("AlreadyExists", `AutoScalingGroup by this name already exists - ${name}`);
     }
@@ -126,7 +126,7 @@ export const writeHandlers: Record<string, Handler> = {
         "An active instance refresh with a desired configuration exists; the launch settings cannot change.",
       );
     }
-    const launch = relaunches && (await resolveLaunch(region, input, group.settings));
+    const launch = relaunches && resolveLaunch(region, input, group.settings);
     const size = group.sizeAfter({ min: input.MinSize, max: input.MaxSize, desired: input.DesiredCapacity });
     group.settings = { ...group.settings, ...settings, ...launch?.settings };
     group.source = launch?.source ?? group.source;

@@ -4,7 +4,8 @@ import { Group, type Size } from "../auto-scaling/group.ts";
 import { DEFAULT_DISTRIBUTION } from "../auto-scaling/launch-source.ts";
 import { AwsError } from "../aws-error.ts";
 import type { Handler, Region } from "../cloud.ts";
-import { learnSubnets, requireRole, type Template } from "../lookups.ts";
+import type { Template } from "../ec2/templates.ts";
+import { learnSubnets, requireRole } from "../lookups.ts";
 import type { Failure } from "../outcomes.ts";
 import { grantNodeRole, revokeNodeRole } from "./access-entries.ts";
 import {
@@ -20,6 +21,7 @@ import {
   paged,
 } from "./model.ts";
 import * as rules from "./rules.ts";
+import { copyTemplate } from "./template-copy.ts";
 
 export function describeNodeGroup({ fields, group }: NodeGroup): object {
   const { min: minSize, max: maxSize, desired: desiredSize } = group.size;
@@ -71,9 +73,8 @@ async function checkCreate(cluster: Cluster, input: sdk.CreateNodegroupRequest):
   if (input.launchTemplate && (input.diskSize !== undefined || input.remoteAccess)) {
     throw badParameter("Disk size and remote access must be specified within the launch template.");
   }
-  const template =
-    input.launchTemplate && (await rules.checkedTemplate(region, input.launchTemplate, types.length > 0));
-  const customImage = template?.data.imageId;
+  const template = input.launchTemplate && rules.checkedTemplate(region, input.launchTemplate, types.length > 0);
+  const customImage = template?.data.ImageId;
   if (customImage) {
     if ((input.amiType ?? "CUSTOM") !== "CUSTOM" || input.version || input.releaseVersion) {
       throw badParameter("You cannot specify amiType, version or releaseVersion with an image id in the template.");
@@ -86,7 +87,7 @@ async function checkCreate(cluster: Cluster, input: sdk.CreateNodegroupRequest):
   }
   const amiType = input.amiType ?? "AL2023_x86_64_STANDARD";
   const image = rules.findRelease(region, amiType, facts.version, input.releaseVersion);
-  rules.checkInstanceTypes(types.length > 0 ? types : [template?.data.instanceType ?? "t3.medium"], amiType);
+  rules.checkInstanceTypes(types.length > 0 ? types : [template?.data.InstanceType ?? "t3.medium"], amiType);
   return { input, size, template, amiType, releaseVersion: image.releaseVersion, imageId: image.id };
 }
 
@@ -96,16 +97,15 @@ export function addNodeGroup(cluster: Cluster, draft: Draft): NodeGroup {
   const { input, template, amiType } = draft;
   const name = input.nodegroupName ?? "";
   const id = randomUUID();
-  const typeless = template?.data.instanceType ? undefined : ["t3.medium"];
+  const typeless = template?.data.InstanceType ? undefined : ["t3.medium"];
   const instanceTypes = input.instanceTypes?.length ? input.instanceTypes : typeless;
-  const types = instanceTypes ?? [template?.data.instanceType ?? ""];
+  const types = instanceTypes ?? [template?.data.InstanceType ?? ""];
   const spot = input.capacityType === "SPOT";
-  // EKS launches from a copy of the template that it keeps for itself.
-  const copy = {
-    LaunchTemplateId: `lt-0${id.replaceAll("-", "").slice(0, 16)}`,
-    LaunchTemplateName: `eks-${id}`,
-    Version: "1",
-  };
+  const source = copyTemplate(cluster, `eks-${id}`, {
+    data: template?.data,
+    imageId: draft.imageId,
+    instanceType: types[0] ?? "",
+  });
   const group = new Group(
     region,
     `eks-${name}-${id}`,
@@ -114,7 +114,7 @@ export function addNodeGroup(cluster: Cluster, draft: Draft): NodeGroup {
       CapacityRebalance: true,
       MixedInstancesPolicy: {
         LaunchTemplate: {
-          LaunchTemplateSpecification: copy,
+          LaunchTemplateSpecification: source.template,
           Overrides: types.map((InstanceType) => ({ InstanceType })),
         },
         InstancesDistribution: {
@@ -123,7 +123,7 @@ export function addNodeGroup(cluster: Cluster, draft: Draft): NodeGroup {
         },
       },
     },
-    { template: copy, imageId: draft.imageId, instanceType: types[0] ?? "" },
+    source,
   );
   const tags = {
     "eks:cluster-name": facts.name,
@@ -202,6 +202,7 @@ async function finishDelete(nodeGroup: NodeGroup): Promise<void> {
     return;
   }
   group.remove();
+  group.region.templates.delete(group.source.template.LaunchTemplateId ?? "");
   cluster.nodeGroups.delete(name);
   revokeNodeRole(nodeGroup);
 }

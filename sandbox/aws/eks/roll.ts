@@ -1,21 +1,20 @@
+import type { TemplateData } from "../ec2/templates.ts";
 import type { Failure } from "../outcomes.ts";
 import type { NodeGroup } from "./model.ts";
+import { copyTemplate } from "./template-copy.ts";
 
 /** The phases of a managed node group's version update: set up, scale up, upgrade, scale down. */
 export async function roll(
-  { group, fields, name }: NodeGroup,
-  target: { imageId: string; instanceType: string | undefined },
+  { cluster, group, fields, name }: NodeGroup,
+  target: { imageId: string; data: TemplateData | undefined },
   force: boolean,
 ): Promise<Failure | undefined> {
   const { clock, outcomes } = group.region.cloud;
   const planned = outcomes.take("roll", name);
   const outdated = [...group.instances];
   const { source, scaleUps } = group;
-  group.source = {
-    template: { ...source.template, Version: String(Number(source.template.Version) + 1) },
-    imageId: target.imageId,
-    instanceType: target.instanceType ?? source.instanceType,
-  };
+  const instanceType = target.data?.InstanceType ?? source.instanceType;
+  group.source = copyTemplate(cluster, source.template.LaunchTemplateName ?? "", { ...target, instanceType });
 
   const { maxUnavailable, maxUnavailablePercentage = 0, updateStrategy } = fields.updateConfig ?? {};
   const atOnce = maxUnavailable ?? Math.ceil((group.size.desired * maxUnavailablePercentage) / 100);

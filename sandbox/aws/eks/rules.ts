@@ -2,8 +2,8 @@ import type * as sdk from "@aws-sdk/client-eks";
 import type { Size } from "../auto-scaling/group.ts";
 import { AwsError } from "../aws-error.ts";
 import type { Region } from "../cloud.ts";
+import { findTemplate, type Template } from "../ec2/templates.ts";
 import type { Image } from "../images.ts";
-import { findTemplate, type Template } from "../lookups.ts";
 import { badParameter, badRequest } from "./model.ts";
 
 const WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?";
@@ -77,26 +77,26 @@ export function checkUpdateConfig(config: sdk.NodegroupUpdateConfig = {}): void 
   }
 }
 
-export async function checkedTemplate(
+export function checkedTemplate(
   region: Region,
   wanted: sdk.LaunchTemplateSpecification,
   groupHasTypes: boolean,
-): Promise<Template> {
+): Template {
   if (Boolean(wanted.id) === Boolean(wanted.name)) {
     throw badParameter("Either provide launch template ID or launch template name in the request.");
   }
-  const template = await findTemplate(region, wanted, badParameter);
+  const template = findTemplate(region, wanted, badParameter);
   const { data } = template;
-  const interfaces = data.networkInterfaceSet?.item ?? [];
+  const interfaces = data.NetworkInterface ?? [];
   const forbidden = {
-    "an IAM instance profile": data.iamInstanceProfile,
-    "a subnet": interfaces.some((each) => each.subnetId),
-    "Spot market options": data.instanceMarketOptions?.marketType === "spot",
-    hibernation: data.hibernationOptions?.configured === "true",
-    "a shutdown behavior": data.instanceInitiatedShutdownBehavior,
+    "an IAM instance profile": data.IamInstanceProfile,
+    "a subnet": interfaces.some((each) => each.SubnetId),
+    "Spot market options": data.InstanceMarketOptions?.MarketType === "spot",
+    hibernation: data.HibernationOptions?.Configured === "true",
+    "a shutdown behavior": data.InstanceInitiatedShutdownBehavior,
     "security groups both for the instance and for a network interface":
-      data.securityGroupIdSet && interfaces.some((each) => each.groupSet),
-    "an instance type when the node group has instance types": data.instanceType && groupHasTypes,
+      data.SecurityGroupId && interfaces.some((each) => each.SecurityGroupId),
+    "an instance type when the node group has instance types": data.InstanceType && groupHasTypes,
   };
   for (const [what, present] of Object.entries(forbidden)) {
     if (present) throw badRequest(`The launch template must not specify ${what}.`);
@@ -106,7 +106,7 @@ export async function checkedTemplate(
 
 /** EKS merges its own user data into an Amazon Linux template's, which therefore has to be MIME. */
 export function userDataFault(amiType: string, template: Template | undefined): string | undefined {
-  const text = Buffer.from(template?.data.userData ?? "", "base64").toString();
+  const text = Buffer.from(template?.data.UserData ?? "", "base64").toString();
   const unmergeable = amiType.startsWith("AL2") && text !== "" && !/^content-type:\s*multipart\/mixed/im.test(text);
   return unmergeable ? "User data was not in the MIME multipart format." : undefined;
 }

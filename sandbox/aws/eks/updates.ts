@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type * as sdk from "@aws-sdk/client-eks";
 import type { Handler } from "../cloud.ts";
+import { findTemplate } from "../ec2/templates.ts";
 import type { Failure } from "../outcomes.ts";
 import {
   badParameter,
@@ -114,19 +115,16 @@ function updateConfig(nodeGroup: NodeGroup, input: sdk.UpdateNodegroupConfigRequ
   });
 }
 
-async function checkVersion(
-  nodeGroup: NodeGroup,
-  input: sdk.UpdateNodegroupVersionRequest,
-): Promise<() => () => object> {
+function checkVersion(nodeGroup: NodeGroup, input: sdk.UpdateNodegroupVersionRequest): () => () => object {
   const { fields, cluster } = nodeGroup;
   const { region, facts } = cluster;
   const { amiType = "", version: ownVersion = "" } = fields;
   const otherTemplate = "The launch template must be the one that the node group was created with.";
   if (input.launchTemplate && !fields.launchTemplate) throw badParameter(otherTemplate);
   const template =
-    input.launchTemplate && (await rules.checkedTemplate(region, input.launchTemplate, Boolean(fields.instanceTypes)));
+    input.launchTemplate && rules.checkedTemplate(region, input.launchTemplate, Boolean(fields.instanceTypes));
   if (template && template.id !== fields.launchTemplate?.id) throw badParameter(otherTemplate);
-  if (template && Boolean(template.data.imageId) !== (amiType === "CUSTOM")) {
+  if (template && Boolean(template.data.ImageId) !== (amiType === "CUSTOM")) {
     throw badParameter("A node group cannot move between a custom AMI and one that EKS chooses.");
   }
   const badUserData = rules.userDataFault(amiType, template);
@@ -137,7 +135,7 @@ async function checkVersion(
     if (input.version || input.releaseVersion) {
       throw badParameter("You cannot specify version or releaseVersion with an image id in the launch template.");
     }
-    const imageId = template?.data.imageId;
+    const imageId = template?.data.ImageId;
     if (!imageId) throw badParameter("Launch template details can't be null for Custom ami type node group");
     target = { version: ownVersion, releaseVersion: imageId, imageId };
   } else {
@@ -160,6 +158,7 @@ async function checkVersion(
 
   const { version, releaseVersion, imageId } = target;
   const launchTemplate = template ? { ...fields.launchTemplate, version: template.version } : fields.launchTemplate;
+  const used = template ?? (launchTemplate && findTemplate(region, launchTemplate, badParameter));
   const params = {
     Version: version,
     ReleaseVersion: releaseVersion,
@@ -168,8 +167,7 @@ async function checkVersion(
   };
   return () =>
     begin(nodeGroup, "VersionUpdate", params, async () => {
-      const instanceType = template?.data.instanceType;
-      const failure = await roll(nodeGroup, { imageId, instanceType }, input.force === true);
+      const failure = await roll(nodeGroup, { data: used?.data, imageId }, input.force === true);
       if (!failure) Object.assign(fields, { version, releaseVersion, launchTemplate });
       return failure;
     });
@@ -183,7 +181,7 @@ export const updateHandlers: Record<string, Handler> = {
 
   UpdateNodegroupVersion(region, input: sdk.UpdateNodegroupVersionRequest) {
     const nodeGroup = findNodeGroup(region, input);
-    return once(nodeGroup.cluster, input, () => checkVersion(nodeGroup, input));
+    return once(nodeGroup.cluster, input, async () => checkVersion(nodeGroup, input));
   },
 
   DescribeUpdate(region, { name, nodegroupName, updateId }: sdk.DescribeUpdateRequest) {
