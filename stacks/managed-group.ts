@@ -1,5 +1,5 @@
 import type { NodeGroup, NodeGroupArgs } from "@pulumi/aws/eks/nodeGroup.js";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import type { Image, Scaling } from "../lib/spec/deployment.ts";
 import { formatTaint, toApiEffect } from "../lib/spec/taints.ts";
 import { type Blueprint, pick, subnetIdsOf, tagsOf } from "./blueprint.ts";
@@ -21,10 +21,12 @@ export const managedSize = ["scalingConfig"];
 export function describeManagedGroup(
   group: NodeGroup | pulumi.Output<NodeGroup>,
 ): Pick<BuiltGroup, "name" | "autoScalingGroupName" | "scaling"> {
+  // On an output, `resources` is a method of Pulumi's own and not the group's property.
+  const resources = pulumi.output(group).apply((found) => found.resources);
   return {
     name: group.nodeGroupName,
     // A group whose creation failed may have none.
-    autoScalingGroupName: group.resources.apply((resources) => resources?.[0]?.autoscalingGroups?.[0]?.name ?? ""),
+    autoScalingGroupName: resources.apply((all) => all?.[0]?.autoscalingGroups?.[0]?.name ?? ""),
     scaling: group.scalingConfig.apply((size) => ({ min: size.minSize, max: size.maxSize, desired: size.desiredSize })),
   };
 }
