@@ -222,7 +222,7 @@ describe("nothing is dropped silently", () => {
     ]);
   });
 
-  test("in any mix of fields, each is listed or changes the spec", () => {
+  test("in any mix of fields, each is listed or changes the spec", async () => {
     // No value here is a default, so leaving out a field that was carried over must show.
     const fields = Object.entries({
       ...full,
@@ -247,11 +247,11 @@ describe("nothing is dropped silently", () => {
         checked++;
       }
     });
-    fc.assert(property, { seed: 11, numRuns: 60 });
+    await fc.assert(property, { seed: 11, numRuns: 60 });
     expect(checked).toBeGreaterThan(100);
   });
 
-  test("any value in any field gives a spec or a reason", () => {
+  test("any value in any field gives a spec or a reason", async () => {
     const key = fc.constantFrom(
       ...Object.keys(full),
       "name",
@@ -270,7 +270,7 @@ describe("nothing is dropped silently", () => {
         expect(nodeGroups.length + skipped.length).toBe(1);
       },
     );
-    fc.assert(property, { seed: 11, numRuns: 300 });
+    await fc.assert(property, { seed: 11, numRuns: 300 });
   });
 });
 

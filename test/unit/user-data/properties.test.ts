@@ -45,21 +45,21 @@ test("any flag reaches kubelet intact on AL2, through a real shell", async () =>
   await fc.assert(property, { seed, numRuns: 8, endOnFailure: true });
 });
 
-test("any value is intact in Bottlerocket's settings", () => {
+test("any value is intact in Bottlerocket's settings", async () => {
   const property = fc.property(textOf(awkward), quoting, (value, quote) => {
     const text = render("Bottlerocket", "custom-ami", { kubeletExtraArgs: quote(`--cluster-domain=${value}`) });
     expect(settingsOf(text).kubernetes["cluster-domain"]).toBe(value);
   });
-  fc.assert(property, { seed });
+  await fc.assert(property, { seed });
 });
 
-test("a flag on Windows is intact, unless it has a space, a double quote or more than ASCII", () => {
+test("a flag on Windows is intact, unless it has a space, a double quote or more than ASCII", async () => {
   const property = fc.property(textOf(awkward, 6), (value) => {
     const fields = { kubeletExtraArgs: `--flag='${value.replaceAll("'", `'"'"'`)}'` };
     if (/[ "é🙂]/u.test(value)) expect(refusal("Windows", "custom-ami", fields)).toMatch(/^kubeletExtraArgs: /);
     else expect(windowsCall(render("Windows", "custom-ami", fields)).KubeletExtraArgs).toBe(`--flag=${value}`);
   });
-  fc.assert(property, { seed, numRuns: 200 });
+  await fc.assert(property, { seed, numRuns: 200 });
 });
 
 test("any script comes back out of the MIME document", async () => {
@@ -78,7 +78,7 @@ test("any script comes back out of the MIME document", async () => {
   await fc.assert(property, { seed, numRuns: 60 });
 });
 
-test("the order of labels and taints never changes the bytes", () => {
+test("the order of labels and taints never changes the bytes", async () => {
   const labels = ["b", "a", "10", "9", "Z", "example.com/a"].map((key) => [key, "x"] as const);
   const taints = (["NoSchedule", "NoExecute"] as const).flatMap((effect) => ["a", "b"].map((key) => ({ key, effect })));
   const shuffled = <T>(list: T[]) => fc.shuffledSubarray(list, { minLength: list.length });
@@ -88,10 +88,10 @@ test("the order of labels and taints never changes the bytes", () => {
       render(family, "self-managed", { labels: Object.fromEntries(labels), taints }),
     );
   });
-  fc.assert(property, { seed });
+  await fc.assert(property, { seed });
 });
 
-test("any text in any field is rendered or refused by that field's name", () => {
+test("any text in any field is rendered or refused by that field's name", async () => {
   const text = textOf([
     ...awkward,
     ...[
@@ -120,5 +120,5 @@ test("any text in any field is rendered or refused by that field's name", () => 
       expect(refusal(family, mode, { [name]: value })).toMatch(new RegExp(`^(accepted$|${name}: )`));
     },
   );
-  fc.assert(property, { seed, numRuns: 1000 });
+  await fc.assert(property, { seed, numRuns: 1000 });
 });
