@@ -36,7 +36,7 @@ function withExpiry(credentials: Credentials): Credentials {
 
 async function fetchCredentials({ region, roleArn, externalId }: Target): Promise<Credentials> {
   const { fromNodeProviderChain, fromTemporaryCredentials } = await import("@aws-sdk/credential-providers");
-  const own = fromNodeProviderChain({ clientConfig: { region, requestHandler } });
+  const own = fromNodeProviderChain({ ignoreCache: true, clientConfig: { region, requestHandler } });
   if (!roleArn) return withExpiry(await own());
   const assume = fromTemporaryCredentials({
     masterCredentials: own,

@@ -45,12 +45,15 @@ async function workLane(lane: string, batch: Batch): Promise<void> {
   const usableMs = (): number => (signal.aborted ? 0 : remainingMs() - marginMs);
   // A turn that is cut short wastes its work, so a further one starts only in the first half of the invocation.
   const neededMs = usableMs() / 2;
-  for (let go = usableMs() > 0; go; go = usableMs() > neededMs) {
+  // Handing over would start an endless chain of invocations that do nothing.
+  if (neededMs <= 0)
+    throw new Error(`The function's timeout leaves no time beyond the margin of ${marginMs} ms. Raise it.`);
+  do {
     const turn = await takeTurn(lane, batch);
     if (turn.next === "idle") return;
     // Also before a hand-over, since FIFO has no delay for one message.
     await sleep(Math.max(0, Math.min(turn.ms, maxSleepMs, usableMs())));
-  }
+  } while (usableMs() > neededMs);
   await queue.wake(lane);
   telemetry.log("debug", "Handed a lane over to a new invocation", { lane });
 }
