@@ -7,8 +7,6 @@ const [binary = "", schemas = ""] = process.argv.slice(2);
 
 // The engine holds our input open for as long as it lives. Our exit ends the upstream provider in the same way.
 process.stdin.on("close", () => process.exit()).resume();
-// On Ctrl-C the engine decides when its plugins end.
-process.on("SIGINT", () => {});
 
 const pool = createPool(binary, { hurry: false });
 console.log(await serveEngine(pool, openSchemas(schemas), process.env, new AbortController().signal));

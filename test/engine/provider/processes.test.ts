@@ -74,6 +74,7 @@ const polls = async () => (await world.requests()).filter(({ action }) => action
 
 test.each([
   ["is killed outright", (plugin) => plugin.kill("SIGKILL")],
+  ["is interrupted, as newer engines do at the end of a run", (plugin) => plugin.kill("SIGINT")],
   ["loses its engine", (plugin) => plugin.stdin.end()],
 ])("the upstream provider ends when a cold plugin %s", async (name, end) => {
   const { plugin, configure } = await startPlugin((await install(name, false)).executable);
