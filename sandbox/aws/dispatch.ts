@@ -27,6 +27,15 @@ const HANDLERS = new Map(
 const OWN_SERVICES = ["eks", "autoscaling"];
 const KEPT_REQUESTS = 200_000;
 
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+/** DynamoDB isolates transactions. moto undoes one by restoring a copy of the table, which loses writes made meanwhile. */
+function inTurn(forward: () => Promise<Reply>): Promise<Reply> {
+  const turn = lastTurn.then(forward, forward);
+  lastTurn = turn;
+  return turn;
+}
+
 export async function serveAws(cloud: Cloud, request: HttpRequest): Promise<Reply> {
   const call = decodeCall(request);
   const { protocol: _, ...logged } = call;
@@ -65,7 +74,8 @@ async function apply(cloud: Cloud, call: Call, request: HttpRequest): Promise<Re
     throw error;
   }
 
-  const reply = await cloud.moto.forward(request);
+  const forward = (): Promise<Reply> => cloud.moto.forward(request);
+  const reply = await (service === "dynamodb" ? inTurn(forward) : forward());
   if (action.startsWith("AssumeRole")) {
     const key = /<AccessKeyId>(\w+)</.exec(reply.body.toString())?.[1];
     const roleAccount = String(params.RoleArn).split(":")[4];

@@ -135,5 +135,12 @@ export function tableContract(name: string, open: () => Table, { purges = true }
       }
       expect(await Array.fromAsync(store.all({ partition }, "n/"))).toEqual(numbers);
     });
+
+    it("keeps commits that succeed apart from those that are refused at the same time", async () => {
+      const names = Array.from({ length: 8 }, (_, index) => `${index}`);
+      const refused = (id) => table.commit([put(item(`refused ${id}`)), put(item("absent"), "stale")]);
+      await Promise.all(names.flatMap((id) => [refused(id), table.commit([put(item(id))])]));
+      expect(await ids({})).toEqual(names);
+    });
   });
 }
