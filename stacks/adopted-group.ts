@@ -4,7 +4,8 @@ import { NodeGroup } from "@pulumi/aws/eks/nodeGroup.js";
 import * as pulumi from "@pulumi/pulumi";
 import type { Generation } from "../lib/spec/deployment.ts";
 import { isOwnTag } from "../lib/spec/tags.ts";
-import { ignoredByEngine, type Order } from "./aws-builder.ts";
+import type { Order } from "./aws-builder.ts";
+import { groupInputs, uneditableInputs } from "./ignored-inputs.ts";
 import { type BuiltGroup, describeManagedGroup, managedGroupArgs } from "./managed-group.ts";
 import { describeSelfManagedGroup } from "./self-managed-group.ts";
 
@@ -23,7 +24,7 @@ async function readLive(
 
 function adoptManaged({ name, blueprint, optionsFor }: Order, generation: Generation): BuiltGroup {
   const { resolved, defaults, untouched } = generation;
-  const ignored = [...ignoredByEngine("managed", "hidden"), "warmPoolConfig"];
+  const ignored = uneditableInputs("managed");
   if (untouched && resolved.maxUnavailable === undefined) ignored.push("updateConfig");
   if (untouched && resolved.nodeRepair === undefined) ignored.push("nodeRepairConfig");
   const options = optionsFor(name, ignored);
@@ -51,7 +52,7 @@ export function buildAdopted(order: Order, generation: Generation): BuiltGroup {
   const resource = new Group(
     name,
     { name: physicalName, minSize: size.min, maxSize: size.max },
-    optionsFor(name, ["*"]),
+    optionsFor(name, groupInputs["self-managed"]),
   );
   return { resource, ...describeSelfManagedGroup(resource) };
 }

@@ -3,11 +3,12 @@ import { LaunchTemplate } from "@pulumi/aws/ec2/launchTemplate.js";
 import { NodeGroup } from "@pulumi/aws/eks/nodeGroup.js";
 import * as pulumi from "@pulumi/pulumi";
 import { logicalNames } from "../lib/spec/resources.ts";
-import type { Kind, LaunchTemplate as TemplateVersion } from "../lib/spec/types.ts";
+import type { LaunchTemplate as TemplateVersion } from "../lib/spec/types.ts";
 import type { Blueprint, OptionsFor } from "./blueprint.ts";
+import { ignoredByEngine } from "./ignored-inputs.ts";
 import { createInstanceProfile, launchTemplateArgs, newestVersionOf, type TemplateChoice } from "./launch-template.ts";
-import { type BuiltGroup, describeManagedGroup, managedGroupArgs, managedSize } from "./managed-group.ts";
-import { describeSelfManagedGroup, selfManagedGroupArgs, selfManagedSize } from "./self-managed-group.ts";
+import { type BuiltGroup, describeManagedGroup, managedGroupArgs } from "./managed-group.ts";
+import { describeSelfManagedGroup, selfManagedGroupArgs } from "./self-managed-group.ts";
 
 /** One generation for a builder to make. */
 export interface Order {
@@ -22,36 +23,6 @@ export interface Order {
 }
 
 export type Builder = (order: Order) => BuiltGroup;
-
-/** What only direct calls change. The worker writes the result into the state afterwards. */
-const workers: Record<Kind, string[]> = {
-  managed: [...managedSize, "version", "releaseVersion", "launchTemplate.version", "forceUpdateVersion"],
-  "self-managed": [...selfManagedSize, "launchTemplate", "mixedInstancesPolicy"],
-};
-
-/** What only a new generation changes. */
-const fixedForLife: Record<Kind, string[]> = {
-  managed: [
-    "clusterName",
-    "nodeGroupName",
-    "nodeGroupNamePrefix",
-    "nodeRoleArn",
-    "subnetIds",
-    "amiType",
-    "capacityType",
-    "instanceTypes",
-    "diskSize",
-    "remoteAccess",
-    "launchTemplate",
-  ],
-  "self-managed": ["name", "namePrefix", "vpcZoneIdentifiers"],
-};
-
-/** A preview shows a change that would replace the group, so that it can be refused. An update cannot make one. */
-export function ignoredByEngine(kind: Kind, replacements: "shown" | "hidden" = "shown"): string[] {
-  if (replacements === "shown" && pulumi.runtime.isDryRun()) return workers[kind];
-  return [...workers[kind].filter((path) => path !== "launchTemplate.version"), ...fixedForLife[kind]];
-}
 
 /** The template that the group starts on, and the same again if it is ours. */
 export function templateFor(order: Order): { chosen: TemplateChoice; own?: TemplateChoice } {

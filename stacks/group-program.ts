@@ -2,12 +2,13 @@ import { Provider } from "@pulumi/aws/provider.js";
 import * as pulumi from "@pulumi/pulumi";
 import { checkBuilder } from "../lib/spec/builder-support.ts";
 import type { Deployment, Generation } from "../lib/spec/deployment.ts";
-import { logicalNames, ownRoleOf, securityGroupNameOf, separateTagKeys } from "../lib/spec/resources.ts";
+import { logicalNames, ownRoleOf, resourcesOf, securityGroupNameOf, separateTagKeys } from "../lib/spec/resources.ts";
 import { groupTag } from "../lib/spec/tags.ts";
 import { buildAdopted } from "./adopted-group.ts";
 import { type Builder, buildWithAws, type Order } from "./aws-builder.ts";
 import { after, type Blueprint, type Fields, type OptionsFor } from "./blueprint.ts";
 import { createGroupTag } from "./group-tag.ts";
+import { ignoredByImport } from "./ignored-inputs.ts";
 import { createSecurityGroup } from "./launch-template.ts";
 import type { BuiltGroup } from "./managed-group.ts";
 import { createNodeRole, roleNameOf } from "./node-role.ts";
@@ -110,7 +111,7 @@ async function builderOf({ builder, generations }: Deployment): Promise<Builder>
 function stackOutputs(generations: BuiltGeneration[], { securityGroupId }: Shared): Record<string, unknown> {
   const oldest = generations[0];
   const nodeRoleArn = generations.at(-1)?.nodeRoleArn;
-  return {
+  const outputs = {
     nodeGroupName: oldest?.name,
     autoScalingGroupName: oldest?.autoScalingGroupName,
     desiredSize: oldest?.scaling.desired,
@@ -126,6 +127,8 @@ function stackOutputs(generations: BuiltGeneration[], { securityGroupId }: Share
       scaling,
     })),
   };
+  // Pulumi warns of each output that is undefined.
+  return Object.fromEntries(Object.entries(outputs).filter(([, value]) => value !== undefined));
 }
 
 /** The inline program of one group's stack. `imports` gives the id of each resource to import, by its logical name. */
@@ -144,9 +147,10 @@ export function groupProgram(
     const active = generations.find(({ number }) => number === deployment.active);
     const lookedUp = active && lookUpReferences(active, provider);
     const dependsOn = after(pulumi.output(lookedUp));
+    const types = new Map(resourcesOf(deployment).map(({ name, type }) => [name, type]));
     const optionsFor: OptionsFor = (name, ignoreChanges) =>
       Object.hasOwn(imports, name)
-        ? { provider, dependsOn, import: imports[name], ignoreChanges: ["*"] }
+        ? { provider, dependsOn, import: imports[name], ignoreChanges: ignoredByImport(types.get(name) ?? "") }
         : { provider, dependsOn, ignoreChanges };
 
     const shared: Shared = { deployment, build, optionsFor, lookedUp, roles: new Map() };

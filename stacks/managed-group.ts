@@ -15,9 +15,6 @@ export interface BuiltGroup {
   launchTemplate?: TemplateChoice;
 }
 
-/** The whole block, because the provider sends the state's desired size along whenever a bound differs. */
-export const managedSize = ["scalingConfig"];
-
 export function describeManagedGroup(
   group: NodeGroup | pulumi.Output<NodeGroup>,
 ): Pick<BuiltGroup, "name" | "autoScalingGroupName" | "scaling"> {

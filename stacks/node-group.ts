@@ -16,10 +16,14 @@ import {
   newestVersionOf,
   type TemplateChoice,
 } from "./launch-template.ts";
-import { type BuiltGroup, describeManagedGroup, managedGroupArgs, managedSize } from "./managed-group.ts";
+import { type BuiltGroup, describeManagedGroup, managedGroupArgs } from "./managed-group.ts";
 import { checkArgs, fieldsOfArgs, type NodeGroupArgs } from "./node-group-args.ts";
 import { createNodeRole } from "./node-role.ts";
-import { describeSelfManagedGroup, groupTagsOf, selfManagedGroupArgs, selfManagedSize } from "./self-managed-group.ts";
+import { describeSelfManagedGroup, groupTagsOf, selfManagedGroupArgs } from "./self-managed-group.ts";
+
+/** The whole block, because the provider sends the state's desired size along whenever a bound differs. */
+const managedSize = ["scalingConfig"];
+const selfManagedSize = ["minSize", "maxSize", "desiredCapacity"];
 
 interface Parts {
   name: string;

@@ -5,8 +5,6 @@ import { type Blueprint, pick, subnetIdsOf } from "./blueprint.ts";
 import type { TemplateChoice } from "./launch-template.ts";
 import type { BuiltGroup } from "./managed-group.ts";
 
-export const selfManagedSize = ["minSize", "maxSize", "desiredCapacity"];
-
 export function describeSelfManagedGroup(
   group: Group | pulumi.Output<Group>,
 ): Pick<BuiltGroup, "name" | "autoScalingGroupName" | "scaling"> {

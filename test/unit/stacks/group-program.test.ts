@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { checkBuilder } from "../../../lib/spec/builder-support.ts";
@@ -5,6 +7,7 @@ import type { Deployment } from "../../../lib/spec/deployment.ts";
 import { describeResource, resourcesOf, resourceTypes } from "../../../lib/spec/resources.ts";
 import { amiParameter } from "../../../stacks/component-image.ts";
 import { groupProgram } from "../../../stacks/group-program.ts";
+import { groupInputs } from "../../../stacks/ignored-inputs.ts";
 import { cluster, deploymentOf, generationOf, sharedRole } from "./deployments.ts";
 import { mockRun } from "./mock-run.ts";
 
@@ -104,7 +107,9 @@ test("a preview shows what would replace a group, and an update ignores it", asy
   const ignored = async (preview) =>
     (await run(deploymentOf([generationOf()]), { preview })).named("group-1").ignoreChanges;
   const always = ["scalingConfig", "version", "releaseVersion", "forceUpdateVersion"];
-  expect(new Set(await ignored(true))).toEqual(new Set([...always, "launchTemplate.version"]));
+  const inPreview = await ignored(true);
+  expect(inPreview).toEqual(expect.arrayContaining([...always, "launchTemplate.version"]));
+  expect(inPreview.filter((path) => ["launchTemplate", "instanceTypes", "subnetIds"].includes(path))).toEqual([]);
   expect(await ignored(false)).toEqual(
     expect.arrayContaining([...always, "launchTemplate", "instanceTypes", "subnetIds"]),
   );
@@ -160,7 +165,7 @@ test("an edited adopted group keeps the settings and tags that a spec cannot hol
 test("an import ignores every input of that resource alone, and the provider holds no credentials", async () => {
   const assumeRole = { roleArn: "arn:aws:iam::123456789012:role/deploy", externalId: "x" };
   const { named } = await run(deploymentOf([generationOf()], { assumeRole }), {}, { "security-group": "sg-1" });
-  expect(named("security-group")).toMatchObject({ importId: "sg-1", ignoreChanges: ["*"] });
+  expect(named("security-group")).toMatchObject({ importId: "sg-1", ignoreChanges: ["*", "revokeRulesOnDelete"] });
   expect(named("group-1-launchTemplate")).toMatchObject({ importId: "", ignoreChanges: [] });
   expect(JSON.parse(named("aws").inputs.assumeRoles)).toMatchObject([assumeRole]);
   expect(Object.keys(named("aws").inputs).filter((key) => /key|token|profile/i.test(key))).toEqual([]);
@@ -187,7 +192,7 @@ describe("the pulumi-eks builder", () => {
       inputs: { labels: { a: "b" }, releaseVersion: "1.32.3-20250501", ignoreScalingChanges: true },
     });
     expect(props.nodeRepairConfig).toEqual({ enabled: true });
-    expect(opts).toEqual({ import: "demo:x", ignoreChanges: ["*"] });
+    expect(opts).toEqual({ import: "demo:x", ignoreChanges: ["*", ...groupInputs.managed] });
   });
 
   test("pins NodeGroupV2's AMI, names its child and takes away its instance refresh", async () => {
@@ -215,4 +220,12 @@ test.each([
   ["WINDOWS_FULL_2022_x86_64", "ami-windows-latest/Windows_Server-2022-English-Full-EKS_Optimized-1.32"],
 ])("the component finds the AMI of %s", (amiType, path) => {
   expect(amiParameter(amiType, "1.32")).toBe(`/aws/service/${path}/image_id`);
+});
+
+test.each([
+  ["managed", "eks/nodeGroup", "NodeGroupArgs"],
+  ["self-managed", "autoscaling/group", "GroupArgs"],
+])("every input that the SDK has for a %s group is listed, so that none can change unseen", (kind, file, args) => {
+  const declarations = readFileSync(createRequire(import.meta.url).resolve(`@pulumi/aws/${file}.d.ts`), "utf8");
+  expect(groupInputs[kind]).toEqual(declarations.split(`interface ${args} {`)[1]!.match(/(?<=^ {4})\w+(?=\??:)/gm));
 });
