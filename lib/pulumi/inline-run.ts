@@ -16,7 +16,8 @@ interface Cli extends PulumiCommand {
 function leanCli(request: ProgramRequest): Cli {
   return {
     command: "pulumi",
-    version: null,
+    // The API reads this only to choose how it gets events, and the oldest CLI's way works with all.
+    version: { toString: () => "3.125.0" } as Cli["version"],
     async run(args, cwd, env) {
       if (args[0] !== request.command) return { stdout: args[1] === "history" ? "[]" : "{}", stderr: "" };
       // The last `--event-log` wins. The parent reads that file whole, where the API would poll it.
