@@ -23,6 +23,8 @@ export interface Expected {
 function isRefused({ resource, generation, action, fields }: EngineChange, { added, removed }: Expected): boolean {
   if (resource === "group-tag" || resource === "other") return false;
   if (action === "replace") return true;
+  // AWS itself refuses to delete a security group that is in use.
+  if (resource === "security-group") return false;
   if (action === "delete") return generation === undefined ? removed.length === 0 : !removed.includes(generation);
   if (resource !== "group") return false;
   if (action === "update") return fields.some((field) => !updatable.has(field) && !harmless.has(field));

@@ -7,8 +7,8 @@ export type Step =
   | { type: "resize"; generation: number; intent: SizeIntent; planned?: { evicts: boolean } }
   | { type: "access-entry" }
   | { type: "refresh" }
-  /** Only with `edit` may the engine update the target, and only with `lookUp` does it read references again. */
-  | { type: "engine"; generations: number[]; edit?: boolean; lookUp?: boolean }
+  /** Only with `edit` does the engine read references again, and make or update the target's group. */
+  | { type: "engine"; generations: number[]; edit?: boolean }
   | { type: "ready"; replacing?: number }
   | { type: "retire" | "reinstate" | "drain" | "delete"; generation: number }
   | { type: "limit"; maxUnavailable: NonNullable<ResolvedSpec["maxUnavailable"]> }
@@ -36,7 +36,7 @@ export function deletion(generations: number[]): Procedure {
 
 /** `kept` are leftovers that still run. They are removed once the new group is ready. */
 export function creation(target: number, kept: number[]): Procedure {
-  const first: Step = { type: "engine", generations: [...kept, target], edit: true, lookUp: true };
+  const first: Step = { type: "engine", generations: [...kept, target], edit: true };
   const steps: Step[] = [{ type: "access-entry" }, first, { type: "ready" }];
   if (kept.length === 0) return { steps: [...steps, sync], undo: deletion([target]).steps };
   return {
@@ -60,7 +60,7 @@ export interface Update {
   kept: number[];
   removed: number[];
   resize?: { intent: SizeIntent; evicts: boolean };
-  engine?: { refresh: boolean; lookUp: boolean };
+  engine?: { refresh: boolean; edit: boolean };
   roll?: Omit<Extract<Step, { type: "roll" }>, "type">;
   /** A managed group's limit for this one roll, and the one to go back to. */
   limit?: Record<"during" | "after", NonNullable<ResolvedSpec["maxUnavailable"]>>;
@@ -75,7 +75,7 @@ export function update({ target, kept, removed, resize, engine, roll, limit }: U
   }
   steps.push(...deletions(removed));
   if (engine?.refresh) steps.push({ type: "refresh" });
-  if (engine) steps.push({ type: "engine", generations: [...kept, target], edit: true, lookUp: engine.lookUp });
+  if (engine) steps.push({ type: "engine", generations: [...kept, target], edit: engine.edit });
   if (limit) steps.push({ type: "limit", maxUnavailable: limit.during });
   if (roll) steps.push({ type: "roll", ...roll });
   return { steps: [...steps, ...restore, sync], undo: [...restore, sync] };
@@ -97,7 +97,7 @@ export function replacement({ old, target, kept, removed, min, drain }: Replacem
   const release: Step = { type: "resize", generation: target, intent: { min } };
   const prepare: Step[] = [
     { type: "access-entry" },
-    { type: "engine", generations: [...before, target], edit: true, lookUp: true },
+    { type: "engine", generations: [...before, target], edit: true },
     ready,
     { type: "retire", generation: old },
   ];

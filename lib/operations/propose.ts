@@ -1,0 +1,87 @@
+import { Problem } from "../errors/problem.ts";
+import { makePlan } from "../plan/consent.ts";
+import { unplannedChanges } from "../plan/engine-check.ts";
+import type { Change } from "../plan/plan.ts";
+import { type Claim, claimOf } from "../policy/quota.ts";
+import type { Engine } from "../pulumi/engine.ts";
+import type { GroupSpec } from "../spec/types.ts";
+import { laneOf } from "./collections.ts";
+import { busyProblem, isBusy, type Proposal, readLive, type Situation } from "./proposal.ts";
+import { proposeAdoption } from "./propose-adoption.ts";
+import { proposeChange } from "./propose-change.ts";
+import { proposeRemoval } from "./propose-removal.ts";
+import type { GroupOperation, GroupRecord } from "./records.ts";
+import type { Services, WorkerServices } from "./services.ts";
+
+type Asked = Pick<GroupOperation, "command" | "team" | "drain" | "administers" | "warnings">;
+
+function dispatch(situation: Situation): Promise<Proposal> {
+  const { command } = situation;
+  if (command.type === "delete" || command.type === "release") return proposeRemoval({ ...situation, command });
+  if (command.type === "adopt") return proposeAdoption({ ...situation, command });
+  return proposeChange({ ...situation, command });
+}
+
+/**
+ * Plans a request from a fresh read, and writes nothing. While AWS is busy with the group it fails as `unavailable`,
+ * unless the plan is only a `forecast`.
+ */
+export async function propose(
+  services: WorkerServices,
+  record: GroupRecord,
+  asked: Asked,
+  forecast = false,
+): Promise<Proposal> {
+  const { config, store, engine, clock } = services;
+  const { command, drain, administers } = asked;
+  if (asked.team !== record.team) {
+    throw new Problem("forbidden", `${laneOf(record)} has gone to team ${record.team} since this was requested.`);
+  }
+  const cloud = services.clouds(record.cluster);
+  let { live, leftovers } = await readLive(cloud, record);
+  const notes: string[] = [];
+  if (forecast && record.queue.length > 0) {
+    notes.push(`Operation ${record.queue[0]} is not finished. This plan starts from the last successful apply.`);
+    leftovers = [];
+  }
+  if (live && isBusy(live) && command.type !== "release" && command.type !== "delete") {
+    if (!forecast) throw busyProblem(live);
+    live = { ...live, scaling: record.live ?? live.scaling };
+  }
+  const now = clock.now();
+  const proposal = await dispatch({
+    config,
+    store,
+    cloud,
+    engine,
+    record,
+    command,
+    drain,
+    administers,
+    now,
+    live,
+    leftovers,
+  });
+  proposal.plan.warnings.unshift(...asked.warnings, ...notes);
+  return proposal;
+}
+
+/** What the engine's preview would do beyond the plan. */
+export async function beyondPlan(engine: Engine, { preview, plan }: Proposal, signal: AbortSignal): Promise<Change[]> {
+  if (!preview) return [];
+  return unplannedChanges(await engine.preview(preview.deployment, signal), {
+    ...preview.expected,
+    changes: plan.changes,
+  });
+}
+
+export function widen(proposal: Proposal, changes: Change[]): void {
+  const { action, warnings } = proposal.plan;
+  if (changes.length === 0) return;
+  proposal.beyond = true;
+  proposal.plan = makePlan(action === "none" ? "update" : action, [...proposal.plan.changes, ...changes], warnings);
+}
+
+export async function claimFor({ clouds }: Pick<Services, "clouds">, cluster: string, spec: GroupSpec): Promise<Claim> {
+  return claimOf(cluster, spec, await clouds(cluster).describeInstanceTypes(spec.instanceTypes));
+}

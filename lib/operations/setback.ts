@@ -1,0 +1,28 @@
+import { hasCode, Problem, type ProblemDetail } from "../errors/problem.ts";
+import type { Turn } from "../queue/queue.ts";
+import type { Session } from "./lease.ts";
+import type { Operation } from "./records.ts";
+
+/** A fault that is not one of ours, such as the store's, may pass. A bug does not, so it is tried this often only. */
+const unexpectedTries = 4;
+
+export type Setback = { retry: Turn; progress: string } | { error: ProblemDetail };
+
+/** Whether to back off and try again, or to fail. */
+export function judge(session: Session, operation: Operation, error: unknown, deadline: number): Setback {
+  const { signal, config, clock, telemetry } = session;
+  if (signal.aborted) throw error;
+  const expected = error instanceof Problem;
+  const message = error instanceof Error ? error.message : String(error);
+  if (!expected) {
+    const trace = error instanceof Error ? error.stack : message;
+    telemetry.log("error", "unexpected error", { operation: operation.id, error: trace });
+  }
+  if (expected ? !hasCode(error, "unavailable") : operation.retries >= unexpectedTries) {
+    return { error: expected ? error.detail : { code: "internal", message: `Unexpected error: ${message}` } };
+  }
+  if (clock.now() >= deadline) return { error: { code: "timeout", message: `Gave up waiting. ${message}` } };
+  const { poll } = config.timing;
+  const ms = Math.min(poll * 2, (poll / 32) * 2 ** operation.retries, deadline - clock.now());
+  return { retry: { next: "wait", ms: Math.ceil(ms) }, progress: `Waiting to try again. ${message}` };
+}

@@ -1,0 +1,92 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Cloud } from "../aws/cloud.ts";
+import { hasCode } from "../errors/problem.ts";
+import { tellTeam } from "../notices/outbox.ts";
+import { hints } from "../operations/collections.ts";
+import { addressOf, editRecord, readRecord } from "../operations/group-record.ts";
+import { isOlder } from "../operations/image.ts";
+import type { Session } from "../operations/lease.ts";
+import { isBusy } from "../operations/proposal.ts";
+import type { GroupRecord, Health } from "../operations/records.ts";
+import { lookUpValues } from "../operations/references.ts";
+import type { Unit } from "../operations/services.ts";
+import { asFound } from "../plan/drift.ts";
+import type { Drift } from "../plan/plan.ts";
+import type { ClusterFacts, Generation } from "../spec/deployment.ts";
+import { formatDuration } from "../spec/duration.ts";
+import { referencesOf } from "../spec/references.ts";
+import { takeHint } from "./hints.ts";
+import { observeDrift } from "./observations.ts";
+
+async function referenceDrift(
+  session: Session,
+  cloud: Cloud,
+  applied: Generation,
+  cluster: ClusterFacts,
+): Promise<Drift[]> {
+  try {
+    const values = await lookUpValues(applied.spec, { cloud, engine: session.engine, cluster });
+    return referencesOf(applied.spec)
+      .filter(({ text, source }) => source !== "self" && !isDeepStrictEqual(values[text], applied.values[text]))
+      .map(({ text }) => ({ type: "reference", field: text, expected: applied.values[text], actual: values[text] }));
+  } catch (error) {
+    if (!hasCode(error, "reference")) throw error;
+    return error.faults.map(({ path, message }) => ({ type: "reference", field: path, actual: message }));
+  }
+}
+
+async function newerImage(
+  cloud: Cloud,
+  { image, resolved }: Generation,
+  cluster: ClusterFacts,
+): Promise<Health["upgradeAvailable"]> {
+  if (image.amiType === "CUSTOM") return undefined;
+  const version = resolved.version === undefined ? cluster.version : (image.version ?? cluster.version);
+  const newest = await cloud.findImage({ amiType: image.amiType, version });
+  const newer =
+    isOlder(image.version, version) ||
+    isOlder(image.releaseVersion, newest?.releaseVersion) ||
+    (!image.releaseVersion && image.amiId !== undefined && image.amiId !== newest?.amiId);
+  return newest && newer ? { version, releaseVersion: newest.releaseVersion } : undefined;
+}
+
+function reportCapacity(unit: Unit, record: GroupRecord, lane: string): void {
+  const { launchFailure, atMaximumSince } = record.health;
+  const failure = { occurrence: "failing", text: `${lane} is failing to launch instances: ${launchFailure}` };
+  tellTeam(unit, record, "launch-failure", launchFailure ? failure : undefined);
+  const { stuck } = unit.config.timing;
+  if (atMaximumSince === undefined || unit.now - atMaximumSince < stuck) return;
+  const text = `${lane} has been at its maximum of ${record.live?.max} nodes for over ${formatDuration(stuck)}. Pods may be waiting: raise size.max if so.`;
+  tellTeam(unit, record, "at-maximum", { occurrence: String(atMaximumSince), text });
+}
+
+async function inspectGroup(session: Session, record: GroupRecord, applied: Generation, deep: boolean): Promise<void> {
+  const cloud = session.clouds(record.cluster);
+  const live = await cloud.readGroup(addressOf(applied));
+  if (live && isBusy(live)) return;
+  const short = live?.autoScalingGroupName && live.readyInstances.length < live.scaling.desired;
+  const launchFailure = short ? await cloud.readLaunchFailure(live.autoScalingGroupName ?? "") : undefined;
+  const cluster = deep ? await cloud.describeCluster() : undefined;
+  const references = cluster && (await referenceDrift(session, cloud, applied, cluster));
+  const upgrade = cluster && live && (await newerImage(cloud, asFound(applied, live), cluster));
+  await editRecord(session, (fresh, unit) => {
+    observeDrift(unit, fresh, live, references);
+    fresh.health.launchFailure = launchFailure;
+    if (deep) Object.assign(fresh.health, { upgradeAvailable: upgrade, checkedAt: unit.now });
+    reportCapacity(unit, fresh, session.lane);
+  });
+}
+
+/** Looks for drift, a newer image and trouble with capacity, if that was asked for. Repairs nothing. */
+export async function inspect(session: Session): Promise<void> {
+  const { store, lane, telemetry } = session;
+  if (!(await store.get(hints, lane))?.inspect) return;
+  const depth = await session.transact((unit) => takeHint(unit, lane, "inspect"));
+  const record = await readRecord(store, lane);
+  try {
+    if (record.applied) await inspectGroup(session, record, record.applied, depth === "all");
+  } catch (error) {
+    if (session.signal.aborted) throw error;
+    telemetry.log("warn", "the drift check failed", { lane, error: String(error) });
+  }
+}

@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from "node:util";
+import type { LiveGroup } from "../aws/cloud.ts";
+import { addressOf, deploymentOf, editRecord, readRecord, track } from "../operations/group-record.ts";
+import type { Session } from "../operations/lease.ts";
+import { busyProblem, isBusy } from "../operations/proposal.ts";
+import type { GroupRecord } from "../operations/records.ts";
+import type { StateFacts } from "../pulumi/engine.ts";
+import { type Cause, observeDrift, observeLiveSize, observeStateSize } from "./observations.ts";
+
+/** Comes before anything that writes the state, so that a crash in the middle is neither missed nor trusted. */
+export function markUnknown(record: GroupRecord): void {
+  record.interrupted = true;
+  for (const tracked of Object.values(record.tracked)) tracked.state = undefined;
+}
+
+/** Mends the stack after a run that was not seen to succeed. An import would erase the traces, so this goes first. */
+export async function recovered(session: Session): Promise<GroupRecord> {
+  const record = await readRecord(session.store, session.lane);
+  if (!record.interrupted) return record;
+  for (const generation of record.told) {
+    const live = await session.clouds(record.cluster).readGroup(addressOf(generation));
+    if (live?.status === "creating") throw busyProblem(live);
+  }
+  if (record.told.length > 0) {
+    await session.guard();
+    session.telemetry.log("info", "recovering the stack", { lane: session.lane, operation: record.queue[0] });
+    await session.engine.recover(deploymentOf(session.config, record), session.signal);
+  }
+  return editRecord(session, (fresh) => {
+    fresh.interrupted = undefined;
+  });
+}
+
+function factsOf(generation: number, live: LiveGroup | undefined): StateFacts {
+  if (!live) return { generation, gone: true };
+  const { scaling, version, releaseVersion, launchTemplate } = live;
+  // Through JSON, to compare as equal with the stored copy.
+  return JSON.parse(JSON.stringify({ generation, scaling, version, releaseVersion, launchTemplate })) as StateFacts;
+}
+
+export interface Synced {
+  record: GroupRecord;
+  live: Map<number, LiveGroup | undefined>;
+  /** A group that was left out, because its numbers are temporary. */
+  busy?: LiveGroup;
+  wrote: boolean;
+}
+
+/**
+ * Reads each generation and writes what the autoscaler and direct calls own into the state. Never writes to AWS.
+ * `settled` says that no operation is half way, so that a difference from the applied spec is drift.
+ */
+export async function syncState(session: Session, cause: Cause, settled = false): Promise<Synced> {
+  const before = await recovered(session);
+  const live: Synced["live"] = new Map();
+  const facts: StateFacts[] = [];
+  let busy: LiveGroup | undefined;
+  for (const generation of before.told) {
+    const found = await session.clouds(before.cluster).readGroup(addressOf(generation));
+    live.set(generation.number, found);
+    if (found && isBusy(found)) busy = found;
+    else facts.push(factsOf(generation.number, found));
+  }
+  const stale = facts.some((fact) => !isDeepStrictEqual(fact, before.tracked[fact.generation]?.state));
+  const main = facts.find(({ generation }) => generation === (before.applied ?? before.told[0])?.number);
+
+  let record = await editRecord(session, async (fresh, unit) => {
+    for (const generation of fresh.told)
+      await track(unit, fresh, generation, live.get(generation.number)?.autoScalingGroupName);
+    if (main && !main.gone) observeLiveSize(unit, fresh, main.scaling, cause);
+    if (main && settled) observeDrift(unit, fresh, live.get(main.generation));
+    if (stale) markUnknown(fresh);
+  });
+  if (!stale) return { record, live, busy, wrote: false };
+
+  await session.guard();
+  const wrote = await session.engine.writeState(deploymentOf(session.config, record), facts, session.signal);
+  if (wrote) session.telemetry.metric("StateWrites", 1);
+  record = await editRecord(session, (fresh, unit) => {
+    fresh.interrupted = undefined;
+    for (const [number, tracked] of Object.entries(fresh.tracked)) {
+      tracked.state =
+        facts.find(({ generation }) => generation === Number(number)) ?? before.tracked[Number(number)]?.state;
+    }
+    if (main && !main.gone) observeStateSize(unit, fresh, main.scaling, cause);
+  });
+  return { record, live, busy, wrote };
+}

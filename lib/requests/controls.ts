@@ -1,0 +1,70 @@
+import { Problem } from "../errors/problem.ts";
+import { isoTime } from "../operations/clock.ts";
+import { readCluster, reopen } from "../operations/cluster-gate.ts";
+import { laneOf } from "../operations/collections.ts";
+import { readRecord, saveRecord } from "../operations/group-record.ts";
+import { audit } from "../operations/lifecycle.ts";
+import type { ClusterState } from "../operations/records.ts";
+import { clusterConfig, type Services, transact } from "../operations/services.ts";
+import type { Caller } from "../policy/caller.ts";
+import { actorOf, authorise } from "../policy/roles.ts";
+import { parseDuration } from "../spec/duration.ts";
+import type { ClusterView } from "./api.ts";
+
+const longestExtension = 366 * 86_400_000;
+
+export function clusterView({ config }: Services, name: string, { paused }: ClusterState): ClusterView {
+  return { name, region: clusterConfig(config, name).region, paused: paused && { ...paused, at: isoTime(paused.at) } };
+}
+
+/** With no `pause`, resumes. */
+export function setPause(
+  services: Services,
+  caller: Caller,
+  cluster: string,
+  pause?: { reason?: string },
+): Promise<ClusterView> {
+  authorise(caller, { scope: "write", role: "admin", team: "*" });
+  clusterConfig(services.config, cluster);
+  return transact(services, async (unit) => {
+    const state = await readCluster(unit, cluster);
+    state.paused = pause && { by: caller.id, at: unit.now, reason: pause.reason?.slice(0, 500) };
+    reopen(unit, cluster, state);
+    const action = pause ? "pause" : "resume";
+    audit(unit, { actor: actorOf(caller), action, target: cluster, outcome: "succeeded", detail: pause?.reason });
+    return clusterView(services, cluster, state);
+  });
+}
+
+export async function extend(
+  services: Services,
+  caller: Caller,
+  group: { cluster: string; name: string },
+  duration: string,
+): Promise<void> {
+  authorise(caller, { scope: "write", role: "member" });
+  clusterConfig(services.config, group.cluster);
+  const lane = laneOf(group);
+  await transact(services, async (unit) => {
+    const record = await readRecord(unit, lane);
+    authorise(caller, { scope: "write", role: "member", team: record.team });
+    const ms = parseDuration(duration);
+    if (!ms || ms > longestExtension) {
+      throw Problem.of("invalid", [
+        { path: "ttl", message: "It must be a duration such as 12h or 7d, a year at most." },
+      ]);
+    }
+    if (record.expiresAt === undefined) throw new Problem("conflict", `${lane} has no ttl, so it does not expire.`);
+    const expiresAt = Math.max(record.expiresAt, unit.now) + ms;
+    saveRecord(unit, { ...record, expiresAt, expiryTriedAt: undefined });
+    const detail = `until ${isoTime(expiresAt)}`;
+    audit(unit, {
+      actor: actorOf(caller),
+      action: "extend",
+      target: lane,
+      team: record.team,
+      outcome: "succeeded",
+      detail,
+    });
+  });
+}
