@@ -43,6 +43,17 @@ function checkUnique(found: { text: string; path: Path }[], what: string, report
   }
 }
 
+/** Elsewhere a field with nothing after it is as good as absent. Here that would lift a limit or widen a grant. */
+function checkNothingBlank(config: unknown, report: Report): void {
+  for (const route of ["guardrails []", "guardrails [] quota", "approvals []", "auth tokens []"]) {
+    for (const { value, path } of find(config, route.split(" "))) {
+      for (const [key, entry] of isMap(value) ? Object.entries(value) : []) {
+        if (entry === null) report("There is nothing after this field. Give it a value, or remove it.", ...path, key);
+      }
+    }
+  }
+}
+
 export function checkAcrossSections(config: Record<string, unknown>, report: Report): void {
   const clusters = isMap(config.clusters) ? Object.keys(config.clusters) : [];
   if (isMap(config.clusters) && clusters.length === 0) {
@@ -64,6 +75,8 @@ export function checkAcrossSections(config: Record<string, unknown>, report: Rep
   const hashes = texts(config, "auth tokens [] sha256").map(({ text, path }) => ({ text: text.toLowerCase(), path }));
   checkUnique(hashes, "hash", report);
   checkUnique(texts(config, "guardrails [] name"), "name", report);
+
+  checkNothingBlank(config, report);
 
   const doors = ["auth tokens []", "auth oidc []", "slack workspaces {} users {}"];
   if (doors.every((route) => find(config, route.split(" ")).length === 0)) {

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { type Fault, Problem } from "../errors/problem.ts";
 import { isMap, reportTo } from "../spec/faults.ts";
-import { isAnchorKey } from "../spec/parse.ts";
+import { anchorKey } from "../spec/naming-rules.ts";
 import { expected, readWith, withoutEmpty } from "../spec/readers.ts";
 import { checkAcrossSections } from "./cross-checks.ts";
 import { configSchema } from "./schema.ts";
@@ -37,7 +37,7 @@ export function parseConfig(input: unknown, baseDir: string): Config {
   if (!isMap(input))
     throw Problem.of("invalid", [{ path: "", message: expected("a map with clusters and auth", input) }]);
   const faults: Fault[] = [];
-  const given = withoutEmpty(Object.fromEntries(Object.entries(input).filter(([key]) => !isAnchorKey(key))));
+  const given = withoutEmpty(Object.fromEntries(Object.entries(input).filter(([key]) => !anchorKey.test(key))));
   const file = readWith(configSchema, given, reportTo(faults));
   checkAcrossSections(given, reportTo(faults));
   if (!file || faults.length > 0) throw Problem.of("invalid", faults);

@@ -20,7 +20,8 @@ export const words = text(/^\S.*$/, "one line of text");
 /** A list, or one entry in its place. */
 export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   const read = readList((input, report) => readWith(item, input, report), { what: "entries", max: 10_000 });
-  return reader(oneOrMany(jsonSchemaOf(item)), read);
+  const items = jsonSchemaOf(item);
+  return reader(items.type === "string" ? oneOrMany(items) : { type: "array", items }, read);
 }
 
 /** A list that selects. An empty one could be meant as all or as none. */

@@ -1,6 +1,6 @@
 import { impacts } from "../plan/plan.ts";
 import { isMap } from "../spec/faults.ts";
-import { roleArnPattern, roleArnWords, subnetIdPattern, subnetIdWords } from "../spec/naming-rules.ts";
+import { anchorKey, roleArnPattern, roleArnWords, subnetIdPattern, subnetIdWords } from "../spec/naming-rules.ts";
 import { checkPreset } from "../spec/parse.ts";
 import { choice, expected, fields, integer, jsonSchemaOf, reader, readWith, section, text } from "../spec/readers.ts";
 import { groupSpecSchema } from "../spec/schema.ts";
@@ -129,4 +129,4 @@ export const configSchema = fields(
     requestsPerMinute: integer(1, 1_000_000_000).optional().describe("From one caller. Defaults to 1200."),
   },
   { tokens: "Tokens go under auth.", nodeGroups: "Groups go in a spec file, not in the configuration." },
-);
+).meta({ patternProperties: { [anchorKey.source]: {} } });

@@ -37,11 +37,12 @@ function entriesOf(document: FileDocument, faults: Fault[]): { cluster?: string;
   return { cluster, entries: entries.map((entry, index) => ({ value: entry, document, path: pathOf(index) })) };
 }
 
+/** The path becomes the one in the group's own document, to go with the line. */
 function locateIn(entries: Entry[], first: FileDocument, fault: Fault): Fault {
   const [prefix = "", index] = /^nodeGroups\[(\d+)\]/.exec(fault.path) ?? [];
   const entry = index === undefined ? undefined : entries[Number(index)];
   const path = entry ? (entry.path + fault.path.slice(prefix.length)).replace(/^\./, "") : fault.path;
-  return { ...(entry?.document ?? first).locate([{ ...fault, path }])[0], ...fault };
+  return (entry?.document ?? first).locate([{ ...fault, path }])[0] ?? fault;
 }
 
 /**

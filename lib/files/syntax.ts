@@ -3,7 +3,6 @@ import { limits } from "../spec/limits.ts";
 import { type Source, unreadable } from "./text.ts";
 
 export const tooDeep = `Maps and lists are nested more than ${limits.nesting} deep. Flatten them.`;
-export const tooMany = `There are more than ${limits.values} values, counting what aliases repeat. Split the file, or use fewer aliases.`;
 export const curlyQuote =
   "This is a curly quote, as word processors and chat write them. Use a straight one (\" or ').";
 export const oddSpace = "This is a non-breaking or invisible space, as web pages have them. Use an ordinary space.";
@@ -12,29 +11,33 @@ export const oddSpaces = /[\u00A0\u2000-\u200D\u202F\u2060\u3000\uFEFF]/;
 /** The limits are checked while the text is read, before the library's recursive passes see any of it. */
 function* tokensOf(source: Source): Generator<CST.Token> {
   const parser = new Parser();
-  let entries = 0;
+  let marks = 0;
   for (const lexeme of new Lexer().lex(source.text)) {
     yield* parser.next(lexeme);
     if (parser.stack.length > limits.nesting + 2) throw unreadable(source, parser.offset, tooDeep, "too-large");
-    if (/^(?:[-,:?[\]{}]|---|\.\.\.)$/.test(lexeme) && ++entries > 2 * limits.values) {
-      throw unreadable(source, parser.offset, tooMany, "too-large");
+    if (!lexeme.startsWith(" ") && ++marks > limits.tokens) {
+      const message = `There are more than ${limits.tokens} values, marks and line ends. Split the file.`;
+      throw unreadable(source, parser.offset, message, "too-large");
     }
   }
   yield* parser.end();
 }
 
-/** Pasted characters look right on screen and derail the parser further on, so they are named before its own words. */
+const pasted: [RegExp, string][] = [
+  [/^```/gm, "This is a Markdown code fence. Remove it, and the one at the end."],
+  [new RegExp(`(?<=^ {0,200}|[:,-] ?)${oddSpaces.source}`, "gm"), oddSpace],
+  [/(?<=^ {0,200}|[:,[{-] ?)[“”„‘’]/gm, curlyQuote],
+];
+
+/** Pasted characters look right on screen and derail the parser a little further on, so a near one gets the blame. */
 function explain(source: Source, offset: number, message: string): Error {
-  const lineEnd = source.text.indexOf("\n", offset);
-  const upToError = lineEnd < 0 ? source.text : source.text.slice(0, lineEnd);
-  const suspects: [RegExp, string][] = [
-    [new RegExp(`(?<=^ {0,200}|[:,-] ?)${oddSpaces.source}`, "m"), oddSpace],
-    [/(?<=^ {0,200}|[:,[{-] ?)[“”„‘’]/m, curlyQuote],
-  ];
-  const lineStart = upToError.lastIndexOf("\n", upToError.lastIndexOf("\n") - 1) + 1;
-  for (const [pattern, cause] of suspects) {
-    const index = source.text.slice(lineStart, lineEnd < 0 ? undefined : lineEnd + 200).search(pattern);
-    if (index >= 0) return unreadable(source, lineStart + index, cause);
+  const start = offset > 200 ? Math.max(offset - 1000, source.text.lastIndexOf("\n", offset - 200) + 1) : 0;
+  const near = source.text.slice(start, offset + 100);
+  for (const [pattern, cause] of pasted) {
+    for (const { index } of near.matchAll(pattern)) {
+      const isInComment = /(?:^|\s)#/.test(near.slice(near.lastIndexOf("\n", index) + 1, index));
+      if (!isInComment) return unreadable(source, start + index, cause);
+    }
   }
   return unreadable(source, offset, message);
 }
@@ -50,8 +53,7 @@ function describe(error: YAMLError, { text }: Source): string {
   return `${error.message.slice(0, 200)}. Check the indentation, quotes and brackets here.`;
 }
 
-/** JSON is YAML too, so one parser gives both their positions, duplicate keys and numbers as typed. */
-export function parseDocuments(source: Source): Document.Parsed[] {
+function compose(source: Source): Document.Parsed[] {
   // Duplicate keys are found later, in linear time. The core schema holds even under a `%YAML 1.1` line.
   const composer = new Composer({ uniqueKeys: false, schema: "core", resolveKnownTags: false, merge: false });
   const documents: Document.Parsed[] = [];
@@ -68,6 +70,18 @@ export function parseDocuments(source: Source): Document.Parsed[] {
     }
   }
   return documents;
+}
+
+/** JSON is YAML too, so one parser gives both their positions, duplicate keys and numbers as typed. */
+export function parseDocuments(source: Source): Document.Parsed[] {
+  // The library makes an Error for each mistake in a document. For a body full of them, the traces take seconds.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return compose(source);
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 /** Holds a body that claims to be JSON to JSON's own rules, so that a broken one is not read as some other YAML. */

@@ -2,7 +2,7 @@ import { type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, type S
 import { show } from "../spec/faults.ts";
 import { limits } from "../spec/limits.ts";
 import { asTyped } from "../spec/numbers.ts";
-import { curlyQuote, oddSpace, oddSpaces, tooDeep, tooMany } from "./syntax.ts";
+import { curlyQuote, oddSpace, oddSpaces, tooDeep } from "./syntax.ts";
 import { positionFinder, type Source, unreadable } from "./text.ts";
 
 /** A value with its place in the file. An alias shares the place of its anchor, which is where a fault is mended. */
@@ -21,6 +21,7 @@ interface Reading {
   merged: { entries: number };
 }
 
+const tooMany = `There are more than ${limits.values} values, counting what aliases repeat. Split the file, or use fewer aliases.`;
 const misplacedSpace = new RegExp(`^[-:]?${oddSpaces.source}|(?<=:)${oddSpaces.source}|${oddSpaces.source}$`);
 
 function readScalar(node: Scalar.Parsed, source: Source): unknown {

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Fault } from "../errors/problem.ts";
+import { limits } from "./limits.ts";
 
 export type Path = PropertyKey[];
 
@@ -20,7 +21,9 @@ export function joinPath(base: string, ...steps: Path): string {
 
 export function reportTo(faults: Fault[], base = ""): Report {
   return (message, ...path) => {
-    faults.push({ path: joinPath(base, ...path), message });
+    if (faults.length < limits.faults) faults.push({ path: joinPath(base, ...path), message });
+    else
+      faults[limits.faults] = { path: "", message: `There are more than ${limits.faults} faults. Mend these first.` };
   };
 }
 
@@ -29,7 +32,7 @@ export function reportIssues(error: z.ZodError, report: Report): void {
   for (const issue of error.issues) {
     if (issue.code === "unrecognized_keys") {
       const lines = issue.message.split("\n");
-      for (const [index, key] of issue.keys.entries()) report(lines[index] ?? issue.message, ...issue.path, key);
+      for (const [index, key] of issue.keys.entries()) report(lines[index] ?? "Unknown field.", ...issue.path, key);
     } else {
       report(issue.message, ...issue.path);
     }

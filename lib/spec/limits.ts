@@ -5,6 +5,8 @@ export const limits = {
   nesting: 32,
   /** Groups in one list. */
   listLength: 500,
+  /** What the YAML parser steps through in one body: about six for each line. */
+  tokens: 300_000,
   /** Values in one body, with aliases expanded. */
   values: 100_000,
   /** Characters of text in one body, with aliases expanded. */
@@ -13,6 +15,8 @@ export const limits = {
   textLength: 64 * 1024,
   /** Different references in one group. Each one is a look-up at plan time. */
   references: 200,
+  /** Faults listed for one input. */
+  faults: 1000,
   nodes: 10_000,
   instanceTypes: 20,
   labels: 100,

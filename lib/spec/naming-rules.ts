@@ -8,6 +8,9 @@ export const groupNameWords = 'a name of at most 63 letters, digits, "-" and "_"
 export const keyPattern = /^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$/;
 export const keyWords = 'a name of at most 32 letters, digits, "-" and "_" that starts with a letter or digit';
 
+/** Top-level keys that only hold YAML anchors, as in Compose and GitLab files, or that name the schema for an editor. */
+export const anchorKey = /^(?:x-|\.|\$schema$)/;
+
 const word = /^[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?$/;
 const domain = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
 const wordAdvice = 'Use letters, digits, "-", "_" and ".", with a letter or digit at each end';

@@ -4,7 +4,7 @@ import { checkAcrossFields } from "./cross-checks.ts";
 import { isMap, joinPath, type Report, reportTo, show } from "./faults.ts";
 import { limits } from "./limits.ts";
 import { overlay, renameDesiredSize } from "./merge.ts";
-import { groupNamePattern, groupNameWords } from "./naming-rules.ts";
+import { anchorKey, groupNamePattern, groupNameWords } from "./naming-rules.ts";
 import { below, expected, readWith, toText, unknownField, validFields, withoutEmpty } from "./readers.ts";
 import { isEmpty } from "./reference-fields.ts";
 import { clusterKeySchema, groupSpecSchema } from "./schema.ts";
@@ -119,11 +119,6 @@ export function parseGroupSpec(
   return parsed;
 }
 
-/** Keys that only hold YAML anchors, by the conventions of Compose and GitLab, or name the schema for an editor. */
-export function isAnchorKey(key: string): boolean {
-  return key.startsWith("x-") || key.startsWith(".") || key === "$schema";
-}
-
 /** The cluster and the unparsed groups of `{cluster?, nodeGroups}`. */
 export function readFileFields(input: unknown, report: Report): { cluster?: string; entries: unknown[] } {
   if (!isMap(input)) {
@@ -135,7 +130,7 @@ export function readFileFields(input: unknown, report: Report): { cluster?: stri
     return { entries: [] };
   }
   const known = ["cluster", "nodeGroups"];
-  for (const key of Object.keys(input).filter((name) => !known.includes(name) && !isAnchorKey(name))) {
+  for (const key of Object.keys(input).filter((name) => !known.includes(name) && !anchorKey.test(name))) {
     report(`${unknownField(key, known)} A key that only holds anchors starts with x-.`, key);
   }
   const cluster = readWith(clusterKeySchema.optional(), input.cluster ?? undefined, below(report, "cluster"));
@@ -169,6 +164,7 @@ export function parseSpecFile(
   const groups: ParsedSpec[] = [];
   const names = new Set<string>();
   for (const [index, entry] of entries.entries()) {
+    if (faults.length > limits.faults) break;
     const path = joinPath("nodeGroups", index);
     const name = (isMap(entry) && toText(entry.name)?.trim()) || "";
     const presets = typeof options.presets === "function" ? options.presets(name) : options.presets;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseDuration } from "./duration.ts";
 import { isMap, type Report, reportIssues, show } from "./faults.ts";
+import { limits } from "./limits.ts";
 import { holdsReference } from "./reference-syntax.ts";
 import { referenceFields } from "./references.ts";
 import { fold, offer, suggest } from "./suggest.ts";
@@ -143,7 +144,10 @@ export function fields<S extends z.ZodRawShape>(
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? issue.keys.map((key) => unknownField(key, known, hints)).join("\n")
+        ? issue.keys
+            .slice(0, limits.faults)
+            .map((key) => unknownField(key, known, hints))
+            .join("\n")
         : expected(`a map with ${known.length > 8 ? "this section's fields" : known.join(", ")}`, issue.input),
   });
 }

@@ -3,7 +3,7 @@ import { amiTypes } from "./ami.ts";
 import { parseDuration } from "./duration.ts";
 import { isMap, show } from "./faults.ts";
 import { limits } from "./limits.ts";
-import { groupNamePattern, groupNameWords, keyPattern, keyWords } from "./naming-rules.ts";
+import { anchorKey, groupNamePattern, groupNameWords, keyPattern, keyWords } from "./naming-rules.ts";
 import {
   choice,
   duration,
@@ -181,11 +181,7 @@ const specFields = {
   amiType: [choice(amiTypes), "EKS's AMI type, where the one that follows from the instance types is not wanted."],
   ami: [text(/^ami-[A-Za-z0-9-]{1,64}$/, "an AMI id such as ami-0a1b2c3d4e5f67890"), "A custom AMI's id."],
   version: [
-    text(/^1\.[1-9]\d$/, 'a Kubernetes minor version such as "1.30"', {
-      type: undefined,
-      pattern: undefined,
-      anyOf: [anyText, { type: "number" }],
-    }),
+    text(/^1\.[1-9]\d$/, 'a Kubernetes minor version such as "1.30"', { type: ["string", "number"] }),
     "The nodes' Kubernetes version. Defaults to the cluster's at creation.",
   ],
   releaseVersion: [
@@ -257,4 +253,4 @@ export const clusterKeySchema = text(keyPattern, keyWords);
 export const specFileSchema = fields({
   cluster: clusterKeySchema.optional().describe("The cluster's key in the configuration."),
   nodeGroups: z.array(groupSpecSchema.extend({ name: specFields.name[0] })).max(limits.listLength),
-});
+}).meta({ patternProperties: { [anchorKey.source]: {} } });
