@@ -13,7 +13,15 @@ import { deploymentOf } from "./group-record.ts";
 import { refuseDowngrade } from "./image.ts";
 import { noSuchGroup, type Proposal, type Situation } from "./proposal.ts";
 import { sharedRoleWarnings } from "./propose-removal.ts";
-import { asNewGeneration, type Edit, type EditCommand, editOf, finishTarget, targetOf } from "./target.ts";
+import {
+  asNewGeneration,
+  atCreatableVersion,
+  type Edit,
+  type EditCommand,
+  editOf,
+  finishTarget,
+  targetOf,
+} from "./target.ts";
 
 type Case = Situation<EditCommand>;
 
@@ -49,7 +57,7 @@ function previewOf(
 
 async function proposeCreation(situation: Case, edit: Edit): Promise<Proposal> {
   const { record, cloud, leftovers } = situation;
-  const draft = await targetOf(situation, edit, record.applied);
+  const draft = await atCreatableVersion(situation, await targetOf(situation, edit, record.applied));
   const target = await finishTarget(situation, asNewGeneration(record, draft));
   const namesake = await cloud.readGroup({ kind: "managed", physicalName: record.name });
   const warnings = [
@@ -144,9 +152,17 @@ async function proposeUpdate(situation: Case, edit: Edit, applied: Generation, l
     (change) => inScope(change) && !blind.some(({ field }) => field === change.field),
   );
   const sizes = sizeChanges(applied.resolved.size, draft.resolved.size, edit.intent, live.scaling);
-  const changes = [...sizes, ...shape, ...blind, ...removed.map((left) => removal("leftover", left.live))];
+  const removals = removed.map((left) => removal("leftover", left.live));
+  const changes = [...sizes, ...shape, ...blind, ...removals];
   const impact = highest([...shape, ...blind].map((change) => change.impact));
-  if (impact === "replace") return proposeReplacement(situation, draft, live, changes);
+  if (impact === "replace") {
+    const successor = await atCreatableVersion(situation, draft);
+    return proposeReplacement(situation, successor, live, [
+      ...sizes,
+      ...shapeChanges(applied, successor, live),
+      ...removals,
+    ]);
+  }
 
   const rolls = impact === "roll";
   if (rolls) refuseDowngrade(current, draft);

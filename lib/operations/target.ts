@@ -138,6 +138,16 @@ function firstSize({ size }: ResolvedSpec): Scaling {
   return { ...boundsOf(size), desired: initialOf(size) };
 }
 
+/** EKS creates a group only at the cluster's own Kubernetes version. */
+export async function atCreatableVersion({ cloud }: Situation, draft: Generation): Promise<Generation> {
+  const { resolved: spec, image, cluster } = draft;
+  if (spec.kind !== "managed" || image.version === undefined || image.version === cluster.version) return draft;
+  const pinned = (["version", "releaseVersion"] as const).find((field) => spec[field] !== undefined);
+  if (!pinned) return { ...draft, image: await chooseImage(cloud, { spec, cluster }) };
+  const message = `EKS creates a group only at the cluster's version, ${cluster.version}. Change or remove this pin.`;
+  throw Problem.of("invalid", [{ path: pinned, message }]);
+}
+
 export function asNewGeneration(record: GroupRecord, draft: Generation, size = firstSize(draft.resolved)): Generation {
   const number = record.lastGeneration + 1;
   const physicalName = physicalNameOf(record, number);

@@ -109,6 +109,8 @@ export function replacement({ old, target, kept, removed, min, drain }: Replacem
       ready,
       commit,
       ...deletions([old, ...removed]),
+      // EKS takes a role's access away with its last managed group.
+      { type: "access-entry" },
       { type: "engine", generations: [...kept, target] },
       release,
       sync,

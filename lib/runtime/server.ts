@@ -1,0 +1,71 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createAdaptorServer } from "@hono/node-server";
+import { loadConfig } from "../config/load.ts";
+import type { Config } from "../config/types.ts";
+import { Problem } from "../errors/problem.ts";
+import type { Services } from "../operations/services.ts";
+import { createWorker } from "../operations/worker.ts";
+import { sweep } from "../reconcile/sweep.ts";
+import { createHttpApp } from "./http-app.ts";
+import { openLocalServices } from "./local-services.ts";
+import { createWorkerServices } from "./worker-services.ts";
+
+async function sweepUntil(signal: AbortSignal, services: Services): Promise<void> {
+  while (!signal.aborted) {
+    await sweep(services).catch((error) =>
+      services.telemetry.log("error", "the sweep failed", { error: String(error) }),
+    );
+    await sleep(services.config.timing.sweep, undefined, { signal }).catch(() => undefined);
+  }
+}
+
+function portOf({ listen }: Config, text: string | undefined): number {
+  if (!text) return listen.port;
+  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new Problem("invalid", `PORT is "${text}". It must be a number up to 65535, or 0 for any free port.`);
+}
+
+function requirePassphrase({ pulumi }: Config): void {
+  const { PULUMI_CONFIG_PASSPHRASE: passphrase, PULUMI_CONFIG_PASSPHRASE_FILE: file } = process.env;
+  const isSelfManaged = !pulumi.backendUrl.startsWith("http");
+  if (!isSelfManaged || pulumi.secretsProvider !== "passphrase" || passphrase !== undefined || file) return;
+  throw new Problem(
+    "invalid",
+    "Pulumi needs a passphrase. Set pulumi.passphrase in the file, or PULUMI_CONFIG_PASSPHRASE.",
+  );
+}
+
+async function listen(server: Server, host: string, port: number): Promise<string> {
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (cause) {
+    throw new Problem("invalid", `Cannot listen on ${host}:${port} (${cause}). Set PORT or listen.port.`, { cause });
+  }
+  const name = host === "0.0.0.0" || host === "::" ? "localhost" : host;
+  return `http://${name.includes(":") ? `[${name}]` : name}:${(server.address() as AddressInfo).port}`;
+}
+
+/** Everything in one process, until SIGINT or SIGTERM. Work that is under way is taken up at the next start. */
+export async function serve(configFile: string): Promise<void> {
+  const config = await loadConfig(configFile);
+  const port = portOf(config, process.env.PORT);
+  const services = openLocalServices(config);
+  const work = createWorker(await createWorkerServices(services));
+  requirePassphrase(config);
+  const server = createAdaptorServer({ fetch: createHttpApp(services).fetch }) as Server;
+  console.log(`nodetide listening on ${await listen(server, config.listen.host, port)}`);
+
+  const stopping = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => stopping.abort());
+  const { signal } = stopping;
+  signal.addEventListener("abort", () => server.close());
+  await Promise.all([
+    services.queue.run(work, { telemetry: services.telemetry, signal }),
+    sweepUntil(signal, services),
+  ]);
+  server.closeAllConnections();
+  services.close();
+}
