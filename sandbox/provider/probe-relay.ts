@@ -14,6 +14,7 @@ export async function startProbeRelay(serverPort: number, closed: AbortSignal): 
   const relay = createServer({ noDelay: true }, (engine) => {
     const server = connect({ host: "127.0.0.1", port: serverPort, noDelay: true });
     let unread: Buffer = Buffer.alloc(0);
+    closed.addEventListener("abort", () => engine.destroy());
     engine.pipe(server);
     server.on("data", (chunk: Buffer) => {
       unread = Buffer.concat([unread, chunk]);
