@@ -1,5 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { join, sep } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { Config } from "../config/types.ts";
 import { Problem } from "../errors/problem.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
@@ -22,6 +23,15 @@ export interface EngineOptions {
   telemetry: Telemetry;
   /** The path of the child process's entry, where it is not `functions/engine` beside this library. */
   child?: string;
+}
+
+/**
+ * A file backend replaces a state atomically, but rewrites the `.attrs` file beside it in place. A reader can find that
+ * empty, and after a kill at that moment the stack is unreadable for good. Pulumi does not need the file.
+ */
+function withoutSideFiles(backendUrl: string): string {
+  if (!backendUrl.startsWith("file://") || /[?&]metadata=/.test(backendUrl)) return backendUrl;
+  return `${backendUrl}${backendUrl.includes("?") ? "&" : "?"}metadata=skip`;
 }
 
 /** The state, made fit to take the facts. An import would erase pending operations, so those are mended first. */
@@ -62,12 +72,11 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
   ): Promise<T> {
     signal?.throwIfAborted();
     // The CLI does not create a backend's folder. One elsewhere may be a mistyped or unmounted path, so it stays an error.
-    if (backendUrl.startsWith(`file://${config.dataDir}${sep}`)) {
-      await mkdir(backendUrl.slice("file://".length).replace(/\?.*/, ""), { recursive: true });
-    }
+    const backendFolder = backendUrl.startsWith("file:///") ? fileURLToPath(backendUrl) : undefined;
+    if (backendFolder?.startsWith(config.dataDir + sep)) await mkdir(backendFolder, { recursive: true });
     const cliEnv = {
       ...env,
-      PULUMI_BACKEND_URL: backendUrl,
+      PULUMI_BACKEND_URL: withoutSideFiles(backendUrl),
       PULUMI_SKIP_UPDATE_CHECK: "true",
       // For `--event-log`.
       PULUMI_DEBUG_COMMANDS: "true",
@@ -117,12 +126,12 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
       }),
 
     writeState: (deployment, facts, signal) =>
-      open(deployment.stack, signal, async (workspace) => {
-        const state = await stateFor({ workspace, deployment, runProgram, inTurn: (task) => task() }, facts);
-        const patched = state && withFacts(state, facts);
-        if (patched) await workspace.importState(patched);
-        return patched !== undefined;
-      }),
+      open(deployment.stack, signal, (workspace) =>
+        workspace.importState(async () => {
+          const state = await stateFor({ workspace, deployment, runProgram, inTurn: (task) => task() }, facts);
+          return state && withFacts(state, facts);
+        }),
+      ),
 
     readState: (deployment) =>
       open(deployment.stack, undefined, async (workspace) => {

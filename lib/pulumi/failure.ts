@@ -15,9 +15,11 @@ const secretVariable = /PASSPHRASE$|TOKEN$|SECRET|PASSWORD/;
 
 const locked = /stack is currently locked|another update is currently in progress/i;
 const transient = [
-  /Throttl|RequestLimitExceeded|TooManyRequests|Rate exceeded|SlowDown|retry quota exceeded/i,
+  /Throttl(ing|ed)|RequestLimitExceeded|TooManyRequests|Rate exceeded|SlowDown|retry quota exceeded/,
   /ServiceUnavailable|StatusCode: 5\d\d|\[(429|5\d\d)\]|connection (refused|reset)|i\/o timeout/,
-  /ResourceInUse.*(in progress|being updated|UPDATING)|ScalingActivityInProgress|ResourceContention/i,
+  // Another worker removed the stack between our look and our run.
+  /no stack named .* found/,
+  /ResourceInUse.*(in progress|being updated|UPDATING|not in active)|ScalingActivityInProgress|ResourceContention/i,
 ];
 // What the CLI says after the real cause.
 const afterword = /^(update|preview|refresh|destroy) failed$|^One or more errors occurred|^failed with an unhandled/i;

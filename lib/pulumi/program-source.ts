@@ -56,7 +56,9 @@ function sourceOf(value: Json, links: Map<string, Code>, owner: string): Value {
   if (isSecret(value)) throw new Problem("engine", `${owner} holds a secret, which cannot be written into a program.`);
   if (signatureKey in value) return textAt(value, "id");
   const filledIn = Array.isArray(value.__defaults) ? value.__defaults : [];
-  const given = Object.entries(value).filter(([key]) => !key.startsWith("__") && !filledIn.includes(key));
+  const given = Object.entries(value).filter(
+    ([key]) => !/^__(defaults|meta|internal|pulumi)/.test(key) && !filledIn.includes(key),
+  );
   return Object.fromEntries(given.map(([key, inner]) => [key, sourceOf(inner, links, owner)]));
 }
 

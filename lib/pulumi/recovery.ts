@@ -76,7 +76,8 @@ export async function mend(mending: Mending, state: State): Promise<boolean> {
     }
     const goals = strays.every(({ entry }) => entry) ? [] : await goalsOf(mending, base);
     const mended = withStrays(base, strays, goals);
-    if (strays.length > 0 || base.deployment?.pending_operations?.length) await workspace.importState(mended);
+    if (strays.length > 0 || base.deployment?.pending_operations?.length)
+      await workspace.importState(async () => mended);
     if (isUnsettled(mended)) await workspace.operate("refresh", mended);
   });
   return true;

@@ -17,6 +17,9 @@ export interface WorkspaceOptions {
   signal?: AbortSignal;
 }
 
+/** A third of a short command's time goes on collecting garbage while the CLI starts. Plugins must not inherit this. */
+const lateCollection = { GOGC: "off", GOMEMLIMIT: "192MiB" };
+
 export function splitStack(stack: string): { organization: string; project: string; name: string } {
   const [organization = "", project = "", name = ""] = stack.split("/");
   return { organization, project, name };
@@ -41,18 +44,20 @@ export class Workspace {
     this.options.telemetry.log("debug", "pulumi", { command, stack: this.options.stack });
   }
 
-  start(command: string, ...flags: string[]): Supervised {
+  #start(command: string, flags: string[]): Supervised {
     const { folder, stack, env, signal } = this.options;
     signal?.throwIfAborted();
-    this.log(command);
     const target = command === "stack ls" ? [] : [`--stack=${stack}`];
     const words = ["pulumi", ...command.split(" "), ...flags, ...target, "--non-interactive", "--color=never"];
-    return supervise(words, { cwd: folder, env });
+    const startsPlugins = command === "refresh" || command === "destroy";
+    return supervise(words, { cwd: folder, env: startsPlugins ? env : { ...lateCollection, ...env } });
   }
 
   /** Runs a command whose failure the caller wants to look at. */
-  attempt(command: string, ...flags: string[]): Promise<Exit> {
-    return this.start(command, ...flags).finish("", this.options.signal);
+  async attempt(command: string, ...flags: string[]): Promise<Exit> {
+    const started = this.#start(command, flags);
+    this.log(command);
+    return started.finish("", this.options.signal);
   }
 
   problem(command: string, exit: Exit, events: EngineEvent[] = []): Problem {
@@ -76,9 +81,21 @@ export class Workspace {
     }
   }
 
-  /** Erases pending operations. `started` is a `stack import` that is already waiting for its input. */
-  async importState(state: State, started = this.start("stack import")): Promise<void> {
-    this.check("stack import", await started.finish(JSON.stringify(state), this.options.signal));
+  /**
+   * Imports the state that `produce` gives, if any, which erases pending operations. The CLI starts up meanwhile; it
+   * takes the lock only once it has read its input.
+   */
+  async importState(produce: () => Promise<State | undefined>): Promise<boolean> {
+    const started = this.#start("stack import", []);
+    let state: State | undefined;
+    try {
+      state = await produce();
+    } finally {
+      this.log(state ? "stack import" : "unused import");
+      if (!state) await started.kill();
+    }
+    if (state) this.check("stack import", await started.finish(JSON.stringify(state), this.options.signal));
+    return state !== undefined;
   }
 
   /** Writes the project's and the stack's settings. JSON is YAML too. */
