@@ -34,7 +34,8 @@ const editable: Record<Kind, string[]> = {
 /** What only a new generation changes. */
 const fixedForLife: Record<Kind, string[]> = {
   managed: words("clusterName nodeGroupName nodeRoleArn subnetIds amiType capacityType instanceTypes launchTemplate"),
-  "self-managed": ["name", "vpcZoneIdentifiers"],
+  // An import records the zones in place of the subnets, and the provider refuses the two together.
+  "self-managed": ["name", "vpcZoneIdentifiers", "availabilityZones"],
 };
 
 /** For the other types, the settings that AWS does not know of, so that an import cannot read them. */
