@@ -115,9 +115,9 @@ test("a fault gets its key's place, or the nearest map's; a merged one gets the 
   ]);
 });
 
-test("any JSON reads as JSON.parse reads it, however it is indented", () => {
+test("any JSON reads as JSON.parse reads it, however it is indented", async () => {
   const values = fc.dictionary(fc.string({ unit: "binary" }), fc.jsonValue({ stringUnit: "binary", maxDepth: 3 }));
-  fc.assert(
+  await fc.assert(
     fc.property(values, fc.constantFrom("", "\t", "  "), (value, indent) => {
       const text = JSON.stringify(value, null, indent);
       expect(JSON.stringify(read(indent + text, "json"))).toBe(JSON.stringify(value));
@@ -126,7 +126,7 @@ test("any JSON reads as JSON.parse reads it, however it is indented", () => {
   );
 });
 
-test("any text is read, or refused with a place", () => {
+test("any text is read, or refused with a place", async () => {
   const pieces = [
     "a",
     ": ",
@@ -152,7 +152,7 @@ test("any text is read, or refused with a place", () => {
     "%",
     "\u00a0",
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 20, size: "max" }), (list) => {
       try {
         JSON.stringify(read(list.join("")));

@@ -79,8 +79,8 @@ const specs = fc.record(
   { requiredKeys: ["name", "instanceTypes", "size"] },
 );
 
-test("the canonical spec parses back to itself, also through JSON and an empty patch", () => {
-  fc.assert(
+test("the canonical spec parses back to itself, also through JSON and an empty patch", async () => {
+  await fc.assert(
     fc.property(specs, (input) => {
       const { spec } = parseGroupSpec(input);
       const text = JSON.stringify(spec);
@@ -91,11 +91,11 @@ test("the canonical spec parses back to itself, also through JSON and an empty p
   );
 });
 
-test("a value that comes through a reference gives what it gives when typed", () => {
+test("a value that comes through a reference gives what it gives when typed", async () => {
   const cases = fc.oneof(
     ...Object.entries(literalFields).map(([name, value]) => fc.tuple(fc.constant(name), value as fc.Arbitrary<any>)),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(cases, ([field, value]) => {
       const resolved = resolveSpec(parseGroupSpec({ ...minimal, [field]: reference }).spec, { [reference]: value });
       expect(JSON.stringify(resolved)).toBe(JSON.stringify(parseGroupSpec({ ...minimal, [field]: value }).spec));
@@ -104,8 +104,8 @@ test("a value that comes through a reference gives what it gives when typed", ()
   );
 });
 
-test("escaped text holds no reference and resolves to the original", () => {
-  fc.assert(
+test("escaped text holds no reference and resolves to the original", async () => {
+  await fc.assert(
     fc.property(tricky, (text) => {
       const { spec } = parseGroupSpec({ ...minimal, userData: escapeReferences(text) });
       expect(referencesOf(spec)).toEqual([]);
@@ -115,9 +115,9 @@ test("escaped text holds no reference and resolves to the original", () => {
   );
 });
 
-test("what a reference brings is never scanned again", () => {
+test("what a reference brings is never scanned again", async () => {
   const { spec } = parseGroupSpec({ ...minimal, userData: `<${reference}${reference}>` });
-  fc.assert(
+  await fc.assert(
     fc.property(tricky, (text) => resolveSpec(spec, { [reference]: text }).userData === `<${text}${text}>`),
     settings,
   );
@@ -133,10 +133,10 @@ function acceptedOrExplained(call: () => unknown): void {
   }
 }
 
-test("any value in any field is accepted or explained, typed, patched or resolved", () => {
+test("any value in any field is accepted or explained, typed, patched or resolved", async () => {
   const anything = fc.oneof(fc.jsonValue({ maxDepth: 2 }), tricky, fc.array(tricky, { maxLength: 2 }));
   const { spec } = parseGroupSpec(minimal);
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.constantFrom(...Object.keys(groupSpecSchema.shape)),
       fc.constantFrom(...referenceFields),
@@ -151,8 +151,8 @@ test("any value in any field is accepted or explained, typed, patched or resolve
   );
 });
 
-test("a formatted duration parses back", () => {
-  fc.assert(
+test("a formatted duration parses back", async () => {
+  await fc.assert(
     fc.property(fc.nat(), (milliseconds) => parseDuration(formatDuration(milliseconds)) === milliseconds),
     settings,
   );
