@@ -1,0 +1,24 @@
+import type { Clock } from "../../lib/operations/clock.ts";
+
+export interface ManualClock extends Clock {
+  /** Moves the time on. Timers do not fire: work that is not held up takes no time. */
+  advance(ms: number): void;
+}
+
+/** Clocks with the same `seed` give the same ids. */
+export function createManualClock(seed = 0): ManualClock {
+  let now = Date.UTC(2030, 0, 1);
+  let count = 0;
+  return {
+    now: () => now,
+    id() {
+      count++;
+      const scattered = Math.imul(count + seed * 1_000_003, 0x9e3779b1) >>> 0;
+      return now.toString(36) + count.toString(36).padStart(4, "0") + scattered.toString(16).padStart(8, "0");
+    },
+    every: () => () => {},
+    advance(ms) {
+      now += ms;
+    },
+  };
+}
