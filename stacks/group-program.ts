@@ -148,10 +148,13 @@ export function groupProgram(
     const lookedUp = active && lookUpReferences(active, provider);
     const dependsOn = after(pulumi.output(lookedUp));
     const types = new Map(resourcesOf(deployment).map(({ name, type }) => [name, type]));
-    const optionsFor: OptionsFor = (name, ignoreChanges) =>
-      Object.hasOwn(imports, name)
-        ? { provider, dependsOn, import: imports[name], ignoreChanges: ignoredByImport(types.get(name) ?? "") }
-        : { provider, dependsOn, ignoreChanges };
+    const kept = new Set(deployment.keep?.map(logicalNames.group));
+    const optionsFor: OptionsFor = (name, ignoreChanges) => {
+      const everything = (): string[] => ignoredByImport(types.get(name) ?? "");
+      if (Object.hasOwn(imports, name))
+        return { provider, dependsOn, import: imports[name], ignoreChanges: everything() };
+      return { provider, dependsOn, ignoreChanges: kept.has(name) ? everything() : ignoreChanges };
+    };
 
     const shared: Shared = { deployment, build, optionsFor, lookedUp, roles: new Map() };
     const physicalName = securityGroupNameOf(deployment);

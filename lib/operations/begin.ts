@@ -40,11 +40,11 @@ async function fail(session: Session, id: string, error: ProblemDetail): Promise
 async function checkedPlan(session: Session, operation: GroupOperation): Promise<Proposal> {
   const proposal = await propose(session, await recovered(session), operation);
   if (!proposal.preview?.runs) return proposal;
-  let extra = await beyondPlan(session.engine, proposal, session.signal);
+  let extra = await beyondPlan(session, proposal);
   if (extra.length > 0) {
     // The state may only be behind the cloud.
     await refreshStack(session);
-    extra = await beyondPlan(session.engine, proposal, session.signal);
+    extra = await beyondPlan(session, proposal);
   }
   widen(proposal, extra);
   return proposal;

@@ -12,7 +12,7 @@ import { judge } from "./setback.ts";
 
 /** A plan for one group that holds no lease on it and writes nothing. */
 export async function forecast(session: Session, operation: Operation, item: BatchItem): Promise<Proposal> {
-  const { store, config, clock, engine, signal } = session;
+  const { store, config, clock } = session;
   const group = { cluster: operation.cluster, name: item.name, team: item.team };
   const lane = laneOf(group);
   const record = (await store.get(groups, lane)) ?? newRecord(config, group, clock.id());
@@ -23,7 +23,7 @@ export async function forecast(session: Session, operation: Operation, item: Bat
   }
   // A stack that another operation is writing shows that operation's changes, not this one's.
   const quiet = record.queue.length === 0 && !record.interrupted;
-  if (operation.dryRun && quiet) widen(proposal, await beyondPlan(engine, proposal, signal));
+  if (operation.dryRun && quiet) widen(proposal, await beyondPlan(session, proposal));
   return proposal;
 }
 

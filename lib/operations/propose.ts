@@ -3,9 +3,9 @@ import { makePlan } from "../plan/consent.ts";
 import { unplannedChanges } from "../plan/engine-check.ts";
 import type { Change } from "../plan/plan.ts";
 import { type Claim, claimOf } from "../policy/quota.ts";
-import type { Engine } from "../pulumi/engine.ts";
 import type { GroupSpec } from "../spec/types.ts";
 import { laneOf } from "./collections.ts";
+import type { Session } from "./lease.ts";
 import { busyProblem, isBusy, type Proposal, readLive, type Situation } from "./proposal.ts";
 import { proposeAdoption } from "./propose-adoption.ts";
 import { proposeChange } from "./propose-change.ts";
@@ -67,12 +67,11 @@ export async function propose(
 }
 
 /** What the engine's preview would do beyond the plan. */
-export async function beyondPlan(engine: Engine, { preview, plan }: Proposal, signal: AbortSignal): Promise<Change[]> {
+export async function beyondPlan(session: Session, { preview, plan }: Proposal): Promise<Change[]> {
   if (!preview) return [];
-  return unplannedChanges(await engine.preview(preview.deployment, signal), {
-    ...preview.expected,
-    changes: plan.changes,
-  });
+  const changes = await session.engine.preview(preview.deployment, session.signal);
+  session.telemetry.log("debug", "preview", { lane: session.lane, changes: JSON.stringify(changes) });
+  return unplannedChanges(changes, { ...preview.expected, changes: plan.changes });
 }
 
 export function widen(proposal: Proposal, changes: Change[]): void {

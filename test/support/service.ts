@@ -124,6 +124,8 @@ export async function startService(world: World, options: ServiceOptions = {}) {
     /** The commands of the Pulumi processes started so far. */
     pulumiRuns: () =>
       lines.filter((line) => line.includes('"message":"pulumi"')).map((line) => JSON.parse(line).command as string),
+    /** What the engine's latest preview would do. */
+    lastPreview: () => JSON.parse(JSON.parse(lines.findLast((line) => line.includes('"message":"preview"'))!).changes),
     async stop(signal: NodeJS.Signals = "SIGTERM") {
       if (child.exitCode === null && child.signalCode === null)
         process.kill(signal === "SIGKILL" ? -child.pid! : child.pid!, signal);
