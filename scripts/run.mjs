@@ -28,6 +28,10 @@ const TASKS = {
   sandbox,
   test: { programs: TESTS, browser: true, commands: (args) => [[bin("vitest"), "run", ...args]] },
   "test:unit": { programs: ["node"], commands: (args) => [[bin("vitest"), "run", "--project", "unit", ...args]] },
+  "test:crash": {
+    programs: ENGINE,
+    commands: (args) => [[bin("vitest"), "run", "--mode", "exhaustive", "test/engine/crash", ...args]],
+  },
   lint: {
     programs: ["node"],
     commands: (args) => [

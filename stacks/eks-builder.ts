@@ -1,7 +1,6 @@
 import type { GroupArgs } from "@pulumi/aws/autoscaling/group.js";
 import type * as eks from "@pulumi/eks";
 import * as pulumi from "@pulumi/pulumi";
-import { Problem } from "../lib/errors/problem.ts";
 import { resourceTypes } from "../lib/spec/resources.ts";
 import { diskSizeOf } from "../lib/spec/tags.ts";
 import { type Builder, type Order, templateFor } from "./aws-builder.ts";
@@ -138,7 +137,7 @@ export async function loadEksBuilder(): Promise<Builder> {
     if ((cause as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw cause;
     const message =
       "builder: pulumi-eks needs the package @pulumi/eks 4; install it beside nodetide, or use builder: aws";
-    throw new Problem("engine", message, { cause });
+    throw new Error(message, { cause });
   }
   // These register the types that the components hand back.
   await Promise.all([import("@pulumi/aws/eks/index.js"), import("@pulumi/aws/autoscaling/index.js")]);

@@ -1,6 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type Fault, Problem } from "../lib/errors/problem.ts";
-import { reportTo } from "../lib/spec/faults.ts";
+import { type Fault, invalid, reportTo } from "../lib/spec/faults.ts";
 import { parseGroupSpec } from "../lib/spec/parse.ts";
 import { fieldReaders, isEmpty } from "../lib/spec/reference-fields.ts";
 import { escapeReferences, referenceFields } from "../lib/spec/references.ts";
@@ -68,7 +67,7 @@ export function checkArgs(args: NodeGroupArgs): pulumi.Output<ResolvedSpec> {
     const { spec } = parseGroupSpec({ ...(mapText(given, escapeReferences) as object), name: "component" });
     const resolved = resolveSpec(spec, {});
     const faults = faultsOf(resolved, given, args);
-    if (faults.length > 0) throw Problem.of("invalid", faults);
+    if (faults.length > 0) throw invalid(faults);
     return resolved;
   });
 }
@@ -79,7 +78,7 @@ function readField(field: keyof ResolvedSpec, value: unknown): unknown {
   if (!name) return value;
   const faults: Fault[] = [];
   const read = fieldReaders.resolved[name](value, reportTo(faults, name));
-  if (faults.length > 0) throw Problem.of("invalid", faults);
+  if (faults.length > 0) throw invalid(faults);
   return isEmpty(read) ? undefined : read;
 }
 

@@ -2,7 +2,7 @@ import { Group } from "@pulumi/aws/autoscaling/group.js";
 import { LaunchTemplate } from "@pulumi/aws/ec2/launchTemplate.js";
 import { NodeGroup as EksNodeGroup } from "@pulumi/aws/eks/nodeGroup.js";
 import * as pulumi from "@pulumi/pulumi";
-import { Problem } from "../lib/errors/problem.ts";
+import { invalid } from "../lib/spec/faults.ts";
 import { logicalNames } from "../lib/spec/resources.ts";
 import { boundsOf, initialOf } from "../lib/spec/size.ts";
 import { after, type Blueprint, type OptionsFor } from "./blueprint.ts";
@@ -63,7 +63,7 @@ function createPinnedTemplate(
   const check = pulumi.all([template.description, description]).apply(([pinned, asked]) => {
     if (!pinned || pinned === asked) return;
     const message = `the group's AMI was chosen for ${pinned}, and the arguments now need ${asked}; give that AMI's id`;
-    throw Problem.of("invalid", [{ path: "ami", message }]);
+    throw invalid([{ path: "ami", message }]);
   });
   return { id: template.id, version: check.apply(() => template.latestVersion) };
 }

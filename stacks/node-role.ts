@@ -2,8 +2,8 @@ import { AccessEntry } from "@pulumi/aws/eks/accessEntry.js";
 import { Role } from "@pulumi/aws/iam/role.js";
 import { RolePolicyAttachment } from "@pulumi/aws/iam/rolePolicyAttachment.js";
 import * as pulumi from "@pulumi/pulumi";
-import { Problem } from "../lib/errors/problem.ts";
 import type { ClusterFacts } from "../lib/spec/deployment.ts";
+import { invalid } from "../lib/spec/faults.ts";
 import { logicalNames, nodePolicies, partitionOf, policyArn } from "../lib/spec/resources.ts";
 import type { Blueprint, OptionsFor } from "./blueprint.ts";
 
@@ -22,7 +22,7 @@ function trustPolicy(cluster: ClusterFacts): string {
 function requireAccessEntries(cluster: ClusterFacts): ClusterFacts {
   if (cluster.authenticationMode !== "CONFIG_MAP") return cluster;
   const message = `cluster ${cluster.name} has no access entries, so a new role could not join it; give a role that its aws-auth ConfigMap lists`;
-  throw Problem.of("invalid", [{ path: "nodeRoleArn", message }]);
+  throw invalid([{ path: "nodeRoleArn", message }]);
 }
 
 /** Makes a role for nodes. Its ARN resolves once the role can be used, so what takes it is also deleted first. */

@@ -5,6 +5,7 @@ import { checkBuilder } from "../spec/builder-support.ts";
 import type { Generation, Scaling } from "../spec/deployment.ts";
 import { patchSpec } from "../spec/patch.ts";
 import { resolveSpec } from "../spec/resolve.ts";
+import { ownRoleOf } from "../spec/resources.ts";
 import { boundsOf, initialOf } from "../spec/size.ts";
 import type { GroupSpec, Json, ResolvedSpec, Size } from "../spec/types.ts";
 import { renderUserData } from "../user-data/render.ts";
@@ -173,6 +174,11 @@ export async function finishTarget({ cloud, record, command }: Situation, target
   ) {
     const message = "It names an instance type, which EKS refuses beside instanceTypes. Use a version without one.";
     faults.push({ path: "launchTemplate", message });
+  }
+  if (spec.kind === "self-managed" && cluster.authenticationMode === "CONFIG_MAP" && ownRoleOf("", target)) {
+    const message =
+      "The cluster takes no access entries, so a new role could not join it. Give one that aws-auth lists.";
+    faults.push({ path: "nodeRoleArn", message });
   }
   if (faults.length > 0) throw Problem.of("invalid", faults);
   return target;

@@ -1,11 +1,18 @@
 import type { z } from "zod";
-import type { Fault } from "../errors/problem.ts";
+import { type Fault, Problem } from "../errors/problem.ts";
 import { limits } from "./limits.ts";
 
 export type Path = PropertyKey[];
 
 /** Records a fault at a path below the value that is being read. */
 export type Report = (message: string, ...path: Path) => void;
+
+export type { Fault };
+
+/** The error for a spec with these faults. */
+export function invalid(faults: Fault[]): Problem {
+  return Problem.of("invalid", faults);
+}
 
 export function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

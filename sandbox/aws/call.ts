@@ -75,3 +75,9 @@ function routeS3({ method, url, headers }: HttpRequest): Pick<Call, "action" | "
   if (verb === "Get") return named(query.has("list-type") ? "ListObjectsV2" : "ListObjects");
   return named(verb === "Put" ? "CreateBucket" : `${verb}Bucket`);
 }
+
+const reads = /^(Describe|List|Get|Head|BatchGet|Query$|Scan$|AssumeRole|Decrypt$|Encrypt$|GenerateDataKey)/;
+
+export function isWrite(action: string): boolean {
+  return !reads.test(action);
+}

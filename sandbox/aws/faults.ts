@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { AwsError } from "./aws-error.ts";
-import type { Call } from "./call.ts";
+import { type Call, isWrite } from "./call.ts";
 
 export const faultSchema = z
   .strictObject({
@@ -9,6 +9,8 @@ export const faultSchema = z
     action: z.string().optional(),
     /** A substring of the request's fields as JSON. */
     params: z.string().optional(),
+    /** Only calls that change something. */
+    writes: z.boolean().default(false),
     /** Matching calls to let through first. */
     skip: z.int().nonnegative().default(0),
     times: z.int().positive().default(1),
@@ -74,6 +76,7 @@ function matches(rule: Rule, call: Call): boolean {
   return (
     (rule.service ?? call.service) === call.service &&
     (rule.action ?? call.action) === call.action &&
+    (!rule.writes || isWrite(call.action)) &&
     (rule.params === undefined || JSON.stringify(call.params).includes(rule.params))
   );
 }

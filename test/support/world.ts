@@ -10,6 +10,7 @@ import type { EKS } from "@aws-sdk/client-eks";
 import type { IAM } from "@aws-sdk/client-iam";
 import type { SSM } from "@aws-sdk/client-ssm";
 import type { STS } from "@aws-sdk/client-sts";
+import { isWrite } from "../../sandbox/aws/call.ts";
 import type { Timings } from "../../sandbox/aws/clock.ts";
 import { Controls } from "../../sandbox/aws/control/client.ts";
 import { endChild } from "../../sandbox/child.ts";
@@ -27,7 +28,6 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 
 /** The access key of the world's own SDK clients. */
 const CONSOLE_KEY = "console";
-const READS = /^(Describe|List|Get|Head|BatchGet|Query$|Scan$|AssumeRole|Decrypt$|Encrypt$|GenerateDataKey)/;
 const require = createRequire(import.meta.url);
 
 async function installProvider(home: string, provider: WorldOptions["provider"]) {
@@ -87,7 +87,7 @@ export async function startWorld(options: WorldOptions = {}) {
     /** Calls that change something, apart from those of the clients below. */
     async writes(since = 0) {
       const requests = await controls.requests(since);
-      return requests.filter(({ action, accessKeyId }) => !READS.test(action) && accessKeyId !== CONSOLE_KEY);
+      return requests.filter(({ action, accessKeyId }) => isWrite(action) && accessKeyId !== CONSOLE_KEY);
     },
 
     publishStack: (name: string, outputs: Record<string, unknown>, publish?: PublishOptions) =>

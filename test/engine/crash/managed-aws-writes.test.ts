@@ -1,0 +1,3 @@
+import { describeCrashes } from "./crashes.ts";
+
+describeCrashes("managed", "aws", { create: 4, roll: 2, replacement: 6, delete: 3 });

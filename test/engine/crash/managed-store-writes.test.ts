@@ -1,0 +1,3 @@
+import { describeCrashes } from "./crashes.ts";
+
+describeCrashes("managed", "store", { create: 10, roll: 10, replacement: 25, delete: 8 });
