@@ -59,11 +59,12 @@ export async function chooseRevision(
   revisions: string[],
 ): Promise<string | undefined> {
   const [first] = revisions;
-  if (revisions.length === 1 && first !== "*") return first;
+  if (revisions.includes("*")) return "*";
+  if (revisions.length === 1) return first;
   try {
     // The revision is not shown, so a token that may only write can do this too.
     const { revision } = (await api.getGroup({ ...caller, scopes: ["read"] }, group.cluster, group.name)).status;
-    return revisions.includes("*") || revisions.includes(revision) ? revision : first;
+    return revisions.includes(revision) ? revision : first;
   } catch (error) {
     if (hasCode(error, "not-found") || hasCode(error, "forbidden")) return first;
     throw error;

@@ -1,4 +1,4 @@
-import { Problem } from "../errors/problem.ts";
+import { hasCode, Problem } from "../errors/problem.ts";
 import { show } from "../spec/faults.ts";
 import { limits } from "../spec/limits.ts";
 
@@ -8,8 +8,9 @@ export interface Payload {
   format?: "json" | "yaml";
 }
 
+const formType = "application/x-www-form-urlencoded";
 /** What clients send when nobody tells them a type. The form type is curl's. */
-const unspecific = ["", "text/plain", "application/x-www-form-urlencoded", "application/octet-stream"];
+const unspecific = ["", "text/plain", formType, "application/octet-stream"];
 
 function formatOf(headers: Headers): Payload["format"] {
   const encoding = headers.get("Content-Encoding") ?? "identity";
@@ -31,6 +32,15 @@ function tooLarge(): Problem {
     "too-large",
     `The body is over the limit of ${limits.bodyBytes} bytes. Split it into several requests.`,
   );
+}
+
+/** `curl -d @FILE` drops line breaks, and the parser's complaint about the result does not say so. */
+export function withCurlHint(error: unknown, { bytes }: Payload, headers: Headers): unknown {
+  const isFlattened =
+    headers.get("Content-Type") === formType && /^[^{[\n][^\n]*$/.test(new TextDecoder().decode(bytes));
+  if (!hasCode(error, "malformed") || !isFlattened) return error;
+  const hint = "The body has no line breaks. With curl, send YAML with --data-binary in place of -d.";
+  return new Problem(error.code, `${error.message} ${hint}`, { faults: error.faults });
 }
 
 /** Stops reading at the limit, whatever Content-Length says. */

@@ -35,6 +35,7 @@ const titles: Record<ProblemCode, string> = {
 
 const usualHeaders: Partial<Record<ProblemCode, Record<string, string>>> = {
   unauthenticated: { "WWW-Authenticate": 'Bearer realm="nodetide"' },
+  "rate-limited": { "Retry-After": "5" },
   unavailable: { "Retry-After": "5" },
 };
 

@@ -5,7 +5,7 @@ import type { Caller } from "../policy/caller.ts";
 import type { Api } from "../requests/api.ts";
 import { type BodyReader, noBody } from "./bodies.ts";
 import { type ConditionHeader, type Conditions, parseConditions } from "./conditions.ts";
-import { readPayload } from "./payload.ts";
+import { readPayload, withCurlHint } from "./payload.ts";
 import { parseQuery } from "./query.ts";
 import type { Replies } from "./replies.ts";
 
@@ -86,7 +86,13 @@ export function route<
       const flags = parseQuery(query, request.url);
       const conditions = isWrite ? parseConditions(request.headers, definition.conditions ?? []) : {};
       const payload = isWrite ? await readPayload(request) : { bytes: new Uint8Array() };
-      const { value, locate } = reader.read(payload, { params, flags: Object.keys(query.shape) });
+      let read: ReturnType<typeof reader.read>;
+      try {
+        read = reader.read(payload, { params, flags: Object.keys(query.shape) });
+      } catch (error) {
+        throw withCurlHint(error, payload, request.headers);
+      }
+      const { value, locate } = read;
       return async (services, caller) => {
         try {
           const body = await definition.run({ ...services, caller, params, query: flags, body: value, conditions });

@@ -71,7 +71,7 @@ export function createApi(services: Services): Api {
         return view;
       }),
     async postEvent(caller, event) {
-      authorise(caller, { scope: "events" });
+      await auditing(caller, "event", { cluster: "/v1/events" }, async () => authorise(caller, { scope: "events" }));
       return acceptEvent(services, event);
     },
     audit: record,
