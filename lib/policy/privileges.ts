@@ -29,7 +29,10 @@ export function privilegedSettings(spec: GroupSpec, cluster: ClusterConfig | und
   add("bootstrapExtraArgs", spec.bootstrapExtraArgs, ["userData"], root);
   add("ami", spec.ami, ["ami"], root);
   add("securityGroupIds", spec.securityGroupIds, ["securityGroups"], network);
-  add("launchTemplate", launchTemplate && { ...launchTemplate }, ["userData", "ami", "securityGroups"], root);
+  // A self-managed group takes its role from the template's instance profile. EKS refuses one in a managed group's.
+  const role: Privilege[] = spec.kind === "self-managed" ? ["nodeRole"] : [];
+  const template = launchTemplate && { ...launchTemplate, kind: spec.kind };
+  add("launchTemplate", template, ["userData", "ami", "securityGroups", ...role], root);
   if (spec.nodeRoleArn !== cluster?.nodeRoleArn) {
     add("nodeRoleArn", spec.nodeRoleArn, ["nodeRole"], "the use of that role's permissions");
   }

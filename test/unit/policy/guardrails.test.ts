@@ -117,6 +117,7 @@ describe("privileged settings", () => {
     [{ securityGroupIds: ["sg-1"] }, ["securityGroups"]],
     [{ associatePublicIpAddress: true }, ["securityGroups"]],
     [{ launchTemplate: { id: "lt-1", version: 1 } }, ["userData", "ami", "securityGroups"]],
+    [{ kind: "self-managed", launchTemplate: { id: "lt-1", version: 1 } }, all],
   ])("%j needs each of %j, from any rules", (fields, needs) => {
     expect(paths([], fields)).toHaveLength(1);
     for (const withheld of needs) {
