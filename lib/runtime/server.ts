@@ -9,6 +9,8 @@ import { Problem } from "../errors/problem.ts";
 import type { Services } from "../operations/services.ts";
 import { createWorker } from "../operations/worker.ts";
 import { sweep } from "../reconcile/sweep.ts";
+import { createApi } from "../requests/create-api.ts";
+import { createSlackApp } from "../slack/app.ts";
 import { createHttpApp } from "./http-app.ts";
 import { openLocalServices } from "./local-services.ts";
 import { createWorkerServices } from "./worker-services.ts";
@@ -55,7 +57,9 @@ export async function serve(configFile: string): Promise<void> {
   const services = openLocalServices(config);
   const work = createWorker(await createWorkerServices(services));
   requirePassphrase(config);
-  const server = createAdaptorServer({ fetch: createHttpApp(services).fetch }) as Server;
+  const app = createHttpApp(services);
+  app.route("/", createSlackApp({ ...services, api: createApi(services) }));
+  const server = createAdaptorServer({ fetch: app.fetch }) as Server;
   console.log(`nodetide listening on ${await listen(server, config.listen.host, port)}`);
 
   const stopping = new AbortController();

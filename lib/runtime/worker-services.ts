@@ -2,6 +2,7 @@ import { readSecret } from "../aws/secrets.ts";
 import type { Config } from "../config/types.ts";
 import type { Services, WorkerServices } from "../operations/services.ts";
 import { createEngine } from "../pulumi/automation-engine.ts";
+import { createSlackNotifier } from "../slack/notifier.ts";
 
 /** The process's environment as it is at each read, so that rotated credentials reach the next Pulumi run. */
 async function pulumiEnvironment({ pulumi }: Config): Promise<NodeJS.ProcessEnv> {
@@ -17,5 +18,5 @@ export async function createWorkerServices(
 ): Promise<WorkerServices> {
   const { config, telemetry } = services;
   const engine = createEngine({ config, env: await pulumiEnvironment(config), telemetry, child: options.child });
-  return { ...services, engine, notify: async () => undefined };
+  return { ...services, engine, notify: createSlackNotifier(services) };
 }
