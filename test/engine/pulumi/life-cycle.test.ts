@@ -50,6 +50,10 @@ describe.each(["managed", "self-managed"] as const)("a %s group with a reference
 
   test("is previewed without a write, and with no stack left behind", async () => {
     const before = await stackNames(world);
+    // As a worker leaves it that was killed during a preview long ago.
+    const cwd = await mkdtemp(join(world.home, "abandoned-"));
+    await writeFile(join(cwd, "Pulumi.yaml"), "name: nodetide-previews\nruntime: nodejs\n");
+    await world.pulumi(["stack", "init", "--no-select", "preview-1000-ab"], { cwd });
     const changes = await engineOn(world).engine.preview(deploymentOf(name, generation()), signal);
     expect(changes).toContainEqual({ resource: "group", generation: 1, action: "create", name: "group-1", fields: [] });
     expect(changes.every(({ action }) => action === "create")).toBe(true);

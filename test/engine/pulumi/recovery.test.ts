@@ -5,6 +5,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import type { Deployment } from "../../../lib/spec/deployment.ts";
+import { resourceTypes } from "../../../lib/spec/resources.ts";
 import { deploymentsOn, engineConfig, engineOn, leftInAws, stackNames, stateOf } from "../../support/deployments.ts";
 import { startWorld, type World } from "../../support/world.ts";
 
@@ -143,7 +144,10 @@ test("an interrupted update and an interrupted delete are mended", async () => {
 
   await abortDuring("DeleteLaunchTemplate", "after", (aborted, stop) => aborted.destroy(plain, stop));
   await recoverWithoutWrites(plain);
-  expect(JSON.stringify(await stateOf(world, plain))).not.toContain("launchTemplate");
+  const { resources } = await stateOf(world, plain);
+  expect(resources.map(({ type }) => type).filter((type) => type.startsWith("aws:"))).toEqual([
+    resourceTypes.securityGroup,
+  ]);
   await engine.destroy(plain, signal);
   expect(await leftInAws(world, "moving")).toEqual([]);
 });
@@ -153,7 +157,6 @@ test("a replacement that AWS cannot create fails with the cause, and a smaller u
   const [old, both] = [deploymentOf("full"), deploymentOf("full", {}, {})];
   await world.outcome({ fail: "create", name: "full-g2" });
   const failure = await engine.up(both, signal).catch((error) => error);
-  if (process.env.SHOW) console.log(failure.message);
   expect(failure).toMatchObject({ code: "engine", message: expect.stringContaining("InsufficientInstanceCapacity") });
   expect(failure.message).not.toContain("\n");
 
