@@ -40,6 +40,7 @@ const TASKS = {
     ],
   },
   typecheck: { programs: ["node"], commands: (args) => [[bin("tsc"), ...args]] },
+  simulate: { programs: ["node"], commands: (args) => [["node", "test/simulation/main.ts", ...args]] },
   bench: { programs: [...ENGINE, "tofu"], commands: (args) => [["node", "test/bench/main.ts", ...args]] },
   package: { programs: ["node"], commands: (args) => [["node", "scripts/package/main.ts", ...args]] },
   exec: { programs: [...TESTS, "tofu"], commands: (args) => [args], cwd: process.cwd() },

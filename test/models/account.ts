@@ -60,14 +60,14 @@ export class Account {
   /** Called where AWS would send an event. */
   onEvent?: (group: Group) => void;
   readonly #tokens = new Map<string, string>();
-  #serial = 0;
+  serial = 0;
 
   constructor(clock: Clock) {
     this.clock = clock;
   }
 
   newId(prefix: string) {
-    return `${prefix}-${(++this.#serial).toString(16).padStart(17, "0")}`;
+    return `${prefix}-${(++this.serial).toString(16).padStart(17, "0")}`;
   }
 
   log(write: CloudWrite) {

@@ -125,7 +125,7 @@ export class EngineModel {
     };
     /** An abort kills the CLI, which leaves its lock behind. */
     const locked = async (stack: string, state: StackState, signal: AbortSignal, run: () => unknown) => {
-      if (state.lock) throw new Problem("engine", `The stack ${stack} is locked by another process.`);
+      if (state.lock) throw new Problem("unavailable", "Another Pulumi run holds the stack's lock.");
       this.onWrite?.(stack);
       state.lock = host;
       this.stacks.set(stack, state);

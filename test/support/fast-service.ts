@@ -53,9 +53,9 @@ const maxTurns = 200_000;
 let made = 0;
 
 /** The real use cases and worker, over models of AWS and Pulumi. Nothing is worked on, and no time passes, unasked. */
-export function createFastService(options: { config?: object; table?: Table; notify?: Notifier } = {}) {
+export function createFastService(options: { config?: object; table?: Table; notify?: Notifier; seed?: number } = {}) {
   const config = fastConfig(options.config);
-  const clock = createManualClock(made++);
+  const clock = createManualClock(options.seed ?? made++);
   const table = options.table ?? createMemoryTable();
   const store = createStore(table, async () => {});
   const queue = new MemoryQueue(clock);

@@ -1,0 +1,164 @@
+import { hasEnded } from "../../lib/operations/lifecycle.ts";
+import type { Operation } from "../../lib/operations/records.ts";
+import { highest } from "../../lib/plan/plan.ts";
+import { secretMark } from "../../lib/pulumi/engine.ts";
+import type { Write } from "../../lib/store/table.ts";
+import type { Fields } from "../../lib/telemetry/telemetry.ts";
+import type { CloudWrite } from "../models/account.ts";
+import { Ledger, type Wish } from "./ledger.ts";
+import { checkAtRest, checkFollowed, checkOutcome } from "./rest-checks.ts";
+import type { Process, Scheduler } from "./scheduler.ts";
+import type { World } from "./world.ts";
+import { checkWrite } from "./write-checks.ts";
+
+export const invariants = {
+  1: "Size is the autoscaler's",
+  2: "State follows the cloud",
+  3: "Following never writes to the cloud",
+  4: "No surprise disruption",
+  5: "Capacity before removal",
+  6: "Names, not positions",
+  7: "Accepted means finished",
+  8: "One writer per group",
+  9: "Secrets stay secret",
+};
+export type Invariant = keyof typeof invariants;
+
+export class Violation extends Error {
+  readonly invariant: Invariant;
+
+  constructor(invariant: Invariant, detail: string) {
+    super(`${invariants[invariant]}: ${detail}`);
+    this.invariant = invariant;
+  }
+}
+
+/** Holds a history against every invariant: at each write to AWS, to a stack and to the store, and at rest. */
+export class Checker {
+  readonly ledger = new Ledger();
+  readonly world: World;
+  /** The first one. It is not thrown into the product, which would take it for a failed call. */
+  violation?: Violation;
+
+  constructor(world: World, scheduler: Scheduler) {
+    this.world = world;
+    for (const item of world.firstItems) this.ledger.put(item);
+    for (const name of ["c", "foreign-c", "bystander"]) this.ledger.foreign.add(name);
+    world.cloud.account.onWrite = (write) => this.#onCloudWrite(scheduler.current!, write);
+    world.engine.onWrite = (stack) => this.#onStateWrite(scheduler.current!, stack);
+  }
+
+  fail(invariant: Invariant, detail: string) {
+    this.violation ??= new Violation(invariant, detail);
+  }
+
+  #needsLease(process: Process, what: string) {
+    if (this.ledger.holders.get(process.lane ?? "") === process) return;
+    this.fail(8, `${process.name} wrote ${what} without the lease.`);
+  }
+
+  #onStateWrite(process: Process, stack: string) {
+    this.#needsLease(process, `the stack ${stack}`);
+    if (this.ledger.record(process.lane ?? "")?.stack !== stack) this.fail(6, `${process.name} wrote ${stack}.`);
+  }
+
+  #onCloudWrite(process: Process, write: CloudWrite) {
+    const { ledger, world } = this;
+    const text = JSON.stringify(write);
+    world.count(`write: ${write.action}`);
+    world.trace?.(`  ${process.name} sends ${text.slice(0, 150)}`);
+    this.onOutput(text);
+    this.#needsLease(process, text);
+    const running = ledger.open().filter(({ run, name }) => run && `demo/${name}` === process.lane);
+    if (running.length > 1) this.fail(8, `${process.lane} has ${running.length} operations under way.`);
+    const wish = ledger.wishes.get(running[0]?.id ?? "");
+    if (wish) checkWrite(this, process, wish, write);
+    else this.fail(3, `${process.name} sent ${text} with no operation under way.`);
+  }
+
+  onOutput(text: string) {
+    if (text.includes(secretMark)) this.fail(9, `A secret output's value is in ${text.slice(0, 200)}`);
+  }
+
+  onLog(message: string, fields?: Fields) {
+    this.world.trace?.(`  log: ${message} ${message === "preview" ? "" : JSON.stringify(fields)}`);
+    if (message === "lease lost" || message === "recovering the stack") this.world.count(message);
+    if (message === "unexpected error") this.fail(7, `The worker met a bug: ${fields?.error}`);
+    if (fields?.error) this.onOutput(String(fields.error));
+  }
+
+  #onLease(process: Process, write: Write, lane: string) {
+    const { ledger, world } = this;
+    const holder = ledger.holders.get(lane);
+    const expiresAt = ledger.get<{ expiresAt: number }>("leases", lane)?.expiresAt ?? 0;
+    if (holder && holder !== process) {
+      if (expiresAt > world.clock.now()) this.fail(8, `${process.name} took the lease that ${holder.name} holds.`);
+      world.count("lease taken over");
+    }
+    if (write.action === "put") ledger.holders.set(lane, process);
+    else ledger.holders.delete(lane);
+  }
+
+  #onOperation(process: Process, id: string) {
+    const { ledger, world } = this;
+    const operation = ledger.operation(id);
+    const wish = ledger.wishes.get(id) ?? ledger.accept(process, operation);
+    if (!wish) return this.fail(4, `Nobody asked for the ${operation.command.type} of ${operation.name}.`);
+    ledger.wishes.set(id, wish);
+    if (operation.status.startsWith("awaiting")) world.count(`operation ${operation.status}`);
+    if (hasEnded(operation.status)) this.#onEnd(wish, operation);
+  }
+
+  #onEnd(wish: Wish, operation: Operation) {
+    const { status, plan, error, dryRun } = operation;
+    if (wish.ended) this.fail(7, `Operation ${wish.id} ended twice.`);
+    wish.ended = true;
+    const what = dryRun
+      ? "dry run"
+      : plan?.action === "update"
+        ? `update (${plan.impact})`
+        : (plan?.action ?? "unplanned");
+    this.world.count(`${status}: ${what}`);
+    if (error) this.world.count(`cause: ${error.code}`);
+    checkOutcome(this, wish, operation);
+  }
+
+  onCommit(process: Process, writes: Write[]) {
+    const { ledger } = this;
+    const moved: string[] = [];
+    for (const write of writes) {
+      if (write.action === "check") continue;
+      const { partition, id } = write.action === "put" ? write.item : write.key;
+      if (partition === "leases") this.#onLease(process, write, id);
+      if (partition === "groups" && process.lane?.startsWith("demo/")) {
+        if (id !== process.lane) this.fail(6, `${process.name} wrote the record of ${id}.`);
+        this.#needsLease(process, "the group's record");
+      }
+      if (partition === "operations") process.seen.clear();
+      if (partition === "open-operations") moved.push(id);
+      if (write.action === "delete") ledger.delete(partition, id);
+      else if (partition !== "audit") ledger.put(write.item);
+      if (write.action === "put" && (partition === "audit" || partition === "groups")) this.onOutput(write.item.body);
+    }
+    const intent = ledger.intents.get(process);
+    if (intent && "approves" in intent && moved.length > 0) {
+      const wish = ledger.wishes.get(intent.child ?? intent.approves)!;
+      if (intent.drain) wish.drained = true;
+      else wish.allow = highest([wish.allow, intent.impact]);
+    }
+    for (const id of moved) this.#onOperation(process, id);
+  }
+
+  /** After events have stopped, and before any sweep. */
+  afterEvents() {
+    const { wakesAreSure, hintsAreSure } = this.ledger;
+    if (!wakesAreSure || !hintsAreSure) return;
+    this.world.count("followed with no sweep");
+    checkFollowed(this);
+  }
+
+  atRest() {
+    checkFollowed(this);
+    checkAtRest(this);
+  }
+}

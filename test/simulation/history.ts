@@ -1,0 +1,132 @@
+import * as fc from "fast-check";
+import type { Impact } from "../../lib/plan/plan.ts";
+import type { Kind } from "../../lib/spec/types.ts";
+
+export const names = ["a", "b", "c"] as const;
+export type Name = (typeof names)[number];
+
+const asks = {
+  max: 3,
+  bounds: 3,
+  count: 1,
+  scale: 3,
+  label: 2,
+  tag: 1,
+  taint: 1,
+  "user-data": 2,
+  "instance-type": 4,
+  apply: 3,
+  upgrade: 2,
+  delete: 2,
+  list: 2,
+  "upgrade-all": 1,
+  adopt: 1,
+  release: 1,
+  ttl: 1,
+  secret: 1,
+};
+export type Ask = keyof typeof asks;
+
+export interface Asking {
+  do: "request";
+  group: Name;
+  ask: Ask;
+  /** Picks the request's values. */
+  n: number;
+  allow?: Impact;
+  skipDrain?: boolean;
+  dryRun?: boolean;
+}
+
+export type Port = "cloud" | "engine" | "store";
+
+/** `n` picks among the operations, processes or events that there are at that moment. */
+export type Action =
+  | Asking
+  | { do: "autoscale"; group: Name; n: number; event?: "now" | "late" | "lost" }
+  | { do: "by-hand"; group: Name; n: number; edit: "max" | "min" | "label" | "roll" | "delete" }
+  | { do: "approve" | "cancel" | "deliver" | "repeat-event" | "kill" | "abort" | "wake-twice" | "slow"; n: number }
+  | { do: "stall"; n: number; moves: number }
+  | { do: "fault"; port: Port; mode: "throttle" | "lose-reply" | "deny"; skip: number; calls: number }
+  | { do: "wait"; minutes: number }
+  | { do: "pause" | "resume" | "sweep" | "lose-wake" | "fail-create" | "fail-roll" | "publish-ami" | "publish-output" };
+
+/** `write` is any write to AWS, `read` a read of a group, and `engine` a moment inside a Pulumi run. */
+export type Moment = "any" | "commit" | "read" | "write" | "engine";
+
+/** An action, after which the system runs until so many such moments have passed, or it is idle. */
+export type Move = Action & { run?: [count: number, of: Moment]; order?: number };
+
+export interface History {
+  /** The kinds of `a` and `b`, which exist at the start. `c` is absent, or another tool's. */
+  start: { a: Kind; b: Kind; c?: Kind };
+  moves: Move[];
+  /** What becomes of operations that wait for a person at the end. */
+  ending: "approve" | "abandon";
+}
+
+function weighted<T extends string>(weights: Record<T, number>) {
+  const all = Object.entries<number>(weights).flatMap(([value, weight]) => Array<T>(weight).fill(value as T));
+  return fc.noBias(fc.constantFrom(...all));
+}
+
+const upTo = (max: number, min = 0) => fc.noBias(fc.integer({ min, max }));
+const oneIn = (times: number) => upTo(times - 1).map((drawn) => drawn === times - 1);
+const n = upTo(719);
+const group = weighted({ a: 6, b: 2, c: 2 });
+const kind = weighted({ managed: 1, "self-managed": 1 });
+const plain = { noNullPrototype: true };
+
+const run = fc.oneof(
+  { weight: 2, arbitrary: fc.tuple(upTo(150), fc.constant("any")) },
+  { weight: 2, arbitrary: fc.tuple(upTo(12), fc.constant("commit")) },
+  { weight: 3, arbitrary: fc.tuple(upTo(5), fc.constant("read")) },
+  { weight: 3, arbitrary: fc.tuple(upTo(4), fc.constant("write")) },
+  { weight: 1, arbitrary: fc.tuple(upTo(4), fc.constant("engine")) },
+);
+
+function move(weight: number, action: string, fields: Record<string, fc.Arbitrary<unknown>> = {}) {
+  return { weight, arbitrary: fc.record({ do: fc.constant(action), ...fields, run, order: upTo(255) }, plain) };
+}
+
+const request = move(24, "request", {
+  group,
+  ask: weighted(asks),
+  n,
+  allow: weighted({ none: 3, evict: 1, roll: 1, replace: 4 }),
+  skipDrain: oneIn(2),
+  dryRun: oneIn(20),
+});
+
+const anyMove = fc.oneof(
+  request,
+  move(18, "autoscale", { group, n, event: weighted({ now: 3, late: 2, lost: 1 }) }),
+  move(8, "approve", { n }),
+  move(5, "cancel", { n }),
+  move(6, "kill", { n }),
+  move(6, "stall", { n, moves: upTo(3, 1) }),
+  move(7, "fault", {
+    port: weighted({ cloud: 3, engine: 2, store: 2 }),
+    mode: weighted({ throttle: 2, "lose-reply": 2, deny: 1 }),
+    skip: upTo(6),
+    calls: upTo(3, 1),
+  }),
+  move(4, "by-hand", { group, n, edit: weighted({ max: 2, min: 1, label: 2, roll: 1, delete: 2 }) }),
+  ...["deliver", "repeat-event", "abort", "wake-twice"].map((action) => move(2, action, { n })),
+  move(1, "slow", { n }),
+  move(2, "wait", { minutes: fc.constantFrom(1, 30, 180, 1500) }),
+  ...["sweep", "lose-wake", "fail-create", "publish-ami"].map((action) => move(2, action)),
+  ...["pause", "resume", "fail-roll", "publish-output"].map((action) => move(1, action)),
+);
+
+/** Each history opens with a request, so that what follows has an operation to meet. */
+export const histories = fc
+  .record(
+    {
+      start: fc.record({ a: kind, b: kind, c: fc.option(kind, { nil: undefined, freq: 2 }) }, plain),
+      moves: fc.tuple(request.arbitrary, fc.noBias(fc.array(anyMove, { maxLength: 24, size: "max" }))),
+      ending: weighted({ approve: 3, abandon: 1 }),
+    },
+    plain,
+  )
+  .map(({ moves: [first, rest], ...history }) => ({ ...history, moves: [first, ...rest] }) as History);

@@ -1,0 +1,109 @@
+import type { GroupRecord, Operation } from "../../lib/operations/records.ts";
+import { highest, type Impact } from "../../lib/plan/plan.ts";
+import type { Request, RequestOptions } from "../../lib/requests/api.ts";
+import type { Item } from "../../lib/store/table.ts";
+import type { Process } from "./scheduler.ts";
+
+/** What people asked for and agreed to in one operation, from their side and not from the product's records. */
+export interface Wish {
+  id: string;
+  lane: string;
+  type: Request["type"];
+  /** The spec or patch, as it was written. */
+  fields: Record<string, any>;
+  size?: number;
+  allow: Impact;
+  drained: boolean;
+  parent?: Wish;
+  request?: Request;
+  /** The group that served when the operation made its first write. */
+  serving?: string;
+  created?: string;
+  wrote?: boolean;
+  rolled?: boolean;
+  disrupting?: boolean;
+  ended?: boolean;
+}
+
+export type Intent =
+  { request: Request; options: RequestOptions } | { approves: string; impact: Impact; drain: boolean; child?: string };
+
+export function consentOf({ allow, parent }: Wish): Impact {
+  return highest([allow, parent?.allow ?? "none"]);
+}
+
+/** The checker's own notes on a history, and a copy of the store that it can read between two instructions. */
+export class Ledger {
+  readonly wishes = new Map<string, Wish>();
+  /** What each front-end process is doing for its caller. */
+  readonly intents = new Map<Process, Intent>();
+  /** The worker that last took each lane's lease. */
+  readonly holders = new Map<string, Process>();
+  /** Lanes whose groups were changed by hand. */
+  readonly handled = new Set<string>();
+  /** Lanes on which an operation that had written to AWS did not succeed. */
+  readonly troubled = new Set<string>();
+  /** The physical names of what nodetide does not manage. */
+  readonly foreign = new Set<string>();
+  wakesAreSure = true;
+  hintsAreSure = true;
+  outputsChanged = false;
+  readonly #partitions = new Map<string, Map<string, { body: string; document?: unknown }>>();
+
+  #partition(name: string) {
+    if (!this.#partitions.has(name)) this.#partitions.set(name, new Map());
+    return this.#partitions.get(name)!;
+  }
+
+  put({ partition, id, body }: Item) {
+    this.#partition(partition).set(id, { body });
+  }
+
+  delete(partition: string, id: string) {
+    this.#partition(partition).delete(id);
+  }
+
+  ids(partition: string) {
+    return [...this.#partition(partition).keys()];
+  }
+
+  get<T>(partition: string, id: string) {
+    const entry = this.#partition(partition).get(id);
+    if (entry) entry.document ??= JSON.parse(entry.body).document;
+    return entry?.document as T | undefined;
+  }
+
+  record(lane: string) {
+    return this.get<GroupRecord>("groups", lane);
+  }
+
+  operation(id: string) {
+    return this.get<Operation>("operations", id)!;
+  }
+
+  open() {
+    return this.ids("open-operations").map((id) => this.operation(id));
+  }
+
+  /** The wish behind a new operation: a person's request, one group's share of it, or an expiry. */
+  accept(process: Process, { id, name, parent: parentId }: Operation) {
+    const base = { id, lane: `demo/${name}`, fields: {}, allow: "none" as Impact, drained: false };
+    const intent = this.intents.get(process);
+    const parent = this.wishes.get(parentId ?? "");
+    if (intent && "request" in intent) {
+      const { request, options } = intent;
+      const { spec, patch, size } = request as any;
+      const given = { allow: options.allow ?? "none", drained: options.drain === false };
+      return { ...base, ...given, request, type: request.type, fields: spec ?? patch ?? {}, size };
+    }
+    if (parent?.request?.type === "apply-list") {
+      const fields = (parent.request.file as { name: string }[]).find((spec) => spec.name === name);
+      const share = { ...base, parent, drained: parent.drained };
+      if (fields) return { ...share, type: "apply" as const, fields };
+      return parent.request.prune ? { ...share, type: "delete" as const } : undefined;
+    }
+    if (parent) return { ...base, parent, type: "upgrade" as const };
+    const expires = [...this.wishes.values()].some(({ lane, fields }) => lane === base.lane && fields.ttl);
+    return expires ? { ...base, type: "delete" as const } : undefined;
+  }
+}
