@@ -62,13 +62,16 @@ export async function syncState(session: Session, cause: Cause, settled = false)
     else facts.push(factsOf(generation.number, found));
   }
   const stale = facts.some((fact) => !isDeepStrictEqual(fact, before.tracked[fact.generation]?.state));
-  const main = facts.find(({ generation }) => generation === (before.applied ?? before.told[0])?.number);
+  // While a group is being created, for the first time or again, the stack holds no applied generation.
+  const shown = before.told.find(({ number }) => number === before.applied?.number) ?? before.told.at(-1);
+  const main = facts.find(({ generation }) => generation === shown?.number);
 
   let record = await editRecord(session, async (fresh, unit) => {
     for (const generation of fresh.told)
       await track(unit, fresh, generation, live.get(generation.number)?.autoScalingGroupName);
     if (main && !main.gone) observeLiveSize(unit, fresh, main.scaling, cause);
-    if (main && settled) observeDrift(unit, fresh, live.get(main.generation));
+    if (main && settled && main.generation === fresh.applied?.number)
+      observeDrift(unit, fresh, live.get(main.generation));
     if (stale) markUnknown(fresh);
   });
   if (!stale) return { record, live, busy, wrote: false };

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { carriesSize, spec, useService } from "../../support/cases.ts";
+import { eventually } from "../../support/service.ts";
 
 const t = useService();
 const templateCalls = async () => (await t.actions()).filter((action) => action.includes("LaunchTemplate"));
@@ -10,7 +11,7 @@ async function foreignGroup(nodegroupName: string, more: object) {
   const scalingConfig = { minSize: 1, maxSize: 9, desiredSize: 4 };
   await t.world.eks.createNodegroup({ clusterName: "demo", nodegroupName, subnets, nodeRole, scalingConfig, ...more });
   const status = async () => (await t.world.describe(`demo/${nodegroupName}`)).nodegroup?.status;
-  await expect.poll(status, { timeout: 30_000 }).toBe("ACTIVE");
+  await eventually(async () => (await status()) === "ACTIVE");
 }
 
 beforeAll(async () => {
