@@ -45,7 +45,7 @@ const error = objectOf<ProblemDetail>({
   faults: z.array(objectOf<Fault>({ ...faultShape, file: maybeText })).optional(),
 }).openapi("OperationError");
 
-const actorShape = { id: z.string(), via: z.enum(["http", "slack", "system"]), madeBy: maybeText };
+const actorShape = { id: z.string(), via: z.enum(["http", "slack", "system"]), madeBy: z.array(z.string()).optional() };
 const actor = objectOf<Actor>(actorShape).openapi("Actor");
 const rights = {
   grants: z.array(objectOf<Grant>({ team: z.string(), role: z.enum(roles) }).openapi("Grant")),
@@ -186,7 +186,7 @@ const tokenShape: Shape<TokenView> = {
   source: z.enum(["api", "configuration"]),
   ...rights,
   createdBy: maybeText,
-  madeBy: maybeText,
+  madeBy: z.array(z.string()).optional(),
   createdAt: time.optional(),
   expiresAt: time.optional(),
 };

@@ -22,7 +22,7 @@ export interface TokenView {
   grants: Grant[];
   scopes: Scope[];
   createdBy?: string;
-  madeBy?: string;
+  madeBy?: string[];
   createdAt?: string;
   expiresAt?: string;
 }
@@ -139,7 +139,7 @@ export function createTokenAdmin(options: {
         grants,
         scopes,
         createdBy: caller.id,
-        madeBy: caller.madeBy ?? caller.id,
+        madeBy: [...(caller.madeBy ?? []), caller.id],
         createdAt,
         ...(end < Infinity && { expiresAt: end }),
       };

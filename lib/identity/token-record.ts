@@ -12,8 +12,8 @@ export interface TokenRecord {
   grants: Grant[];
   scopes: Scope[];
   createdBy: string;
-  /** The person at the start of the chain of tokens that made this one. */
-  madeBy: string;
+  /** Each caller in the chain that made this token, first to last. */
+  madeBy: string[];
   createdAt: number;
   expiresAt?: number;
 }

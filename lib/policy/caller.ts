@@ -16,8 +16,8 @@ export interface Actor {
   /** `token:NAME`, `oidc:ISSUER#SUBJECT`, `slack:WORKSPACE/USER` or `system`. */
   id: string;
   via: "http" | "slack" | "system";
-  /** For a token made through the API, the id of the person at the start of the chain that made it. */
-  madeBy?: string;
+  /** For a token made through the API, the id of each caller in the chain that made it, first to last. */
+  madeBy?: string[];
 }
 
 export interface Caller extends Actor {

@@ -72,10 +72,10 @@ export function actorOf({ id, via, madeBy }: Caller): Actor {
 
 /** Whoever made a token has seen its secret, so a token counts as its maker. */
 export function samePerson(config: Config, a: Actor, b: Actor): boolean {
-  const ids = new Set([a.id, a.madeBy ?? a.id]);
+  const ids = new Set([a.id, ...(a.madeBy ?? [])]);
   // Iteration reaches ids added on the way, which joins sets that overlap.
   for (const id of ids) {
     for (const other of config.auth.people.filter((person) => person.includes(id)).flat()) ids.add(other);
   }
-  return ids.has(b.id) || ids.has(b.madeBy ?? b.id);
+  return [b.id, ...(b.madeBy ?? [])].some((id) => ids.has(id));
 }

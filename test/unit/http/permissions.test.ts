@@ -127,7 +127,7 @@ describe("a credential that no longer holds", () => {
     const made = await api.call("admin", "POST", "/v1/tokens", { name: "ci", grants: callers.member.grants });
     expect([made.status, made.headers.get("Cache-Control")]).toEqual([201, "no-store"]);
     const { requestedBy } = await api.run(made.body.token, "PUT", `${G}/batch`, small);
-    expect(requestedBy).toEqual({ id: "token:ci", via: "http", madeBy: "token:admin" });
+    expect(requestedBy).toEqual({ id: "token:ci", via: "http", madeBy: ["token:admin"] });
 
     await api.call("admin", "DELETE", "/v1/tokens/ci");
     api.takeWrites();

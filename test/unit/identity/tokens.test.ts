@@ -31,7 +31,7 @@ it("shows a secret once, and keeps it out of the store, the list and the audit r
   expect(token).toMatch(/^nodetide_[0-9a-f]{64}$/);
   expect(await authenticate(token)).toEqual({
     ...callerWith(["ml:member"], undefined, "token:ci"),
-    madeBy: "token:root",
+    madeBy: ["token:root"],
   });
 
   const stored = await Promise.all([tokensByName, tokensByHash].map((tokens) => store.list(tokens, { limit: 9 })));
@@ -50,13 +50,17 @@ it("stops a revoked token at once, and frees its name for a new secret", async (
   expect((await authenticate(renewed.token)).scopes).toEqual(["events"]);
 });
 
-it("carries the first maker and the earliest expiry down a chain", async () => {
+it("carries every maker and the earliest expiry down a chain", async () => {
   const { createToken, authenticate, clock } = setUp();
   const first = await createToken(root, { name: "first", grants: grant("ml:admin"), ttl: "1h" });
   const second = await createToken(await authenticate(first.token), { name: "second", grants: grant("ml:approver") });
-  expect(second).toMatchObject({ createdBy: "token:first", madeBy: "token:root", expiresAt: first.expiresAt });
+  expect(second).toMatchObject({
+    createdBy: "token:first",
+    madeBy: ["token:root", "token:first"],
+    expiresAt: first.expiresAt,
+  });
   clock.now += hour - 1;
-  expect((await authenticate(second.token)).madeBy).toBe("token:root");
+  expect((await authenticate(second.token)).madeBy).toEqual(["token:root", "token:first"]);
   clock.now += 1;
   await expect(authenticate(second.token)).rejects.toThrow("expired at 2030-01-01T01:00:00.000Z");
 });

@@ -51,10 +51,10 @@ it("asks for instance facts only where a rule counts vCPUs or GPUs", () => {
   expect([needsInstanceFacts(config, "ml", "demo"), needsInstanceFacts(config, "web", "demo")]).toEqual([true, false]);
 });
 
-it("offers a size that passes, where one more does not", () => {
+it("offers a size that passes, where one more does not", async () => {
   const amount = fc.integer({ min: 0, max: 60 });
   const type = fc.constantFrom(...Object.keys(facts));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.record({ nodes: amount, vcpus: amount, gpus: amount }), amount, type, (quota, used, wanted) => {
       const attempt = (max: number) => refusal([{ quota }], { claim: claim(max, wanted), others: [claim(used % 10)] });
       const fits = Number(attempt(61)!.message.match(/fits is (\d+)/)?.[1] ?? 0);

@@ -49,7 +49,7 @@ describe("samePerson", () => {
     ["slack:T1/U1", "oidc:https://sso.example#ann"],
   ];
   const config = configWith({ auth: { people } });
-  const actor = (id: string, madeBy?: string) => actorOf({ ...callerWith([], [], id), madeBy });
+  const actor = (id: string, ...madeBy: string[]) => actorOf({ ...callerWith([], [], id), madeBy });
 
   it.each([
     ["one id", actor("token:bob"), actor("token:bob"), true],
@@ -57,6 +57,12 @@ describe("samePerson", () => {
     ["a token and its maker", actor("token:ci", "token:bob"), actor("token:bob"), true],
     ["two tokens of one maker", actor("token:a", "token:bob"), actor("token:b", "token:bob"), true],
     ["tokens of two makers", actor("token:a", "token:ann"), actor("token:b", "token:bob"), false],
+    [
+      "a token and the Slack user of a maker in mid-chain",
+      actor("token:x", "token:bob", "token:ann"),
+      actor("slack:T1/U1"),
+      true,
+    ],
     ["sets that overlap", actor("token:ann"), actor("oidc:https://sso.example#ann"), true],
     ["a token and its maker's Slack user", actor("token:ci", "token:ann"), actor("slack:T1/U1"), true],
   ])("judges %s", (_, a, b, same) => {
@@ -75,9 +81,9 @@ it("wants a second person from a rule's class up, in its clusters and teams only
   );
 });
 
-it("matches wildcards as an anchored regular expression would", () => {
+it("matches wildcards as an anchored regular expression would", async () => {
   const word = (...letters: string[]) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 6 });
-  fc.assert(
+  await fc.assert(
     fc.property(word("a", ".", "*"), word("a", ".", "b"), (pattern, text) => {
       const expression = new RegExp(`^${pattern.replaceAll(".", "\\.").replaceAll("*", ".*")}$`);
       return matches(pattern, text) === expression.test(text);
