@@ -9,6 +9,12 @@ const USAGE = `Usage: nodetide sandbox [command]
   autoscale CLUSTER/NAME SIZE           Resize a group as the Cluster Autoscaler would
       --no-events                       Lose the events, so that only the sweep can notice
   describe CLUSTER/NAME                 Print what the local AWS holds for a group
+  slack 'TEXT'                          Send /nodegroup TEXT from the local Slack, and print the replies
+      --user ID                         U0ADMIN (the default), or U0MEMBER or U0APPROVER of team data
+      --press approve|drained|cancel    Press the newest such button that the user sees
+      --form KEY=VALUE...               Submit the form that "slack create" opened
+      --messages                        Print all that the user sees
+      --no-wait                         Do not wait for the operation's result
 
 Environment: NODETIDE_HOME (default .nodetide), PORT (default 8080; 0 picks a free one),
 NODETIDE_RUNTIME (node or deno).`;
@@ -41,6 +47,11 @@ async function main(args: string[]): Promise<void> {
   const [command, group, size, ...extra] = args.filter((arg) => arg !== "--no-events");
   if (args.length === 0) return start();
   if (command === "help" || args.includes("--help") || args.includes("-h")) return console.log(USAGE);
+  if (command === "slack") {
+    await runningSandbox();
+    const { runSlackCommand } = await import("./slack/command.ts");
+    return runSlackCommand(JSON.parse(await readFile(sandboxFile(folder), "utf8")), args.slice(1));
+  }
   if (command === "autoscale" && group && size && extra.length === 0) {
     if (!/^\d+$/.test(size)) throw new Error(`The size must be a whole number, not "${size}".`);
     const { autoScalingGroupName, from, to } = await (await runningSandbox()).autoscale(group, Number(size), {

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { slackRoutes } from "../../slack/routes.ts";
 import { AwsError } from "../aws-error.ts";
 import { DEFAULT_TIMINGS } from "../clock.ts";
 import type { Cloud } from "../cloud.ts";
@@ -108,6 +109,8 @@ export function controlRoutes(cloud: Cloud): Hono {
     events.emitted = [];
     return c.json({});
   });
+
+  app.route("/slack", slackRoutes());
 
   app.notFound((c) => c.json({ message: `The sandbox has no control ${c.req.method} ${c.req.path}.` }, 404));
   app.onError((error) => {
