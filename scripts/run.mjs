@@ -39,7 +39,13 @@ const TASKS = {
       ["node", "scripts/check-imports.ts"],
     ],
   },
-  typecheck: { programs: ["node"], commands: (args) => [[bin("tsc"), ...args]] },
+  typecheck: {
+    programs: ["node"],
+    commands: (args) => [
+      [bin("tsc"), ...args],
+      [bin("tsc"), "--project", "lib/web/browser", ...args],
+    ],
+  },
   simulate: { programs: ["node"], commands: (args) => [["node", "test/simulation/main.ts", ...args]] },
   bench: { programs: [...ENGINE, "tofu"], commands: (args) => [["node", "test/bench/main.ts", ...args]] },
   package: { programs: ["node"], commands: (args) => [["node", "scripts/package/main.ts", ...args]] },

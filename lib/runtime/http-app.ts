@@ -3,11 +3,12 @@ import { createApp } from "../http/app.ts";
 import { createIdentity } from "../identity/identity.ts";
 import type { Services } from "../operations/services.ts";
 import { createApi } from "../requests/create-api.ts";
+import { mountWeb } from "../web/mount.ts";
 
 /** The HTTP API, as both run modes serve it. */
 export function createHttpApp(services: Services): OpenAPIHono {
   const { config, store, clock, telemetry } = services;
   const api = createApi(services);
   const identity = createIdentity({ config, store, api, now: clock.now });
-  return createApp({ config, api, identity, telemetry, now: clock.now });
+  return mountWeb(createApp({ config, api, identity, telemetry, now: clock.now }));
 }
