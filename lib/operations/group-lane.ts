@@ -52,8 +52,7 @@ export async function workOnGroup(session: Session): Promise<Turn> {
     }
     const { underWay, ...advanced } = await advance(session, record);
     if (advanced.next === "again") continue;
-    const followed = await follow(session);
-    if (!underWay) await inspect(session);
-    return sooner(advanced, followed);
+    const turn = sooner(advanced, await follow(session));
+    return underWay ? turn : sooner(turn, await inspect(session));
   }
 }

@@ -6,16 +6,17 @@ import { hints } from "../operations/collections.ts";
 import { addressOf, editRecord, readRecord } from "../operations/group-record.ts";
 import { isOlder } from "../operations/image.ts";
 import type { Session } from "../operations/lease.ts";
-import { isBusy } from "../operations/proposal.ts";
+import { busyProblem, isBusy } from "../operations/proposal.ts";
 import type { GroupRecord, Health } from "../operations/records.ts";
 import { lookUpValues } from "../operations/references.ts";
 import type { Unit } from "../operations/services.ts";
 import { asFound } from "../plan/drift.ts";
 import type { Drift } from "../plan/plan.ts";
+import type { Turn } from "../queue/queue.ts";
 import type { ClusterFacts, Generation } from "../spec/deployment.ts";
 import { formatDuration } from "../spec/duration.ts";
 import { referencesOf } from "../spec/references.ts";
-import { takeHint } from "./hints.ts";
+import { askToInspect, takeHint } from "./hints.ts";
 import { observeDrift } from "./observations.ts";
 
 async function referenceDrift(
@@ -63,7 +64,7 @@ function reportCapacity(unit: Unit, record: GroupRecord, lane: string): void {
 async function inspectGroup(session: Session, record: GroupRecord, applied: Generation, deep: boolean): Promise<void> {
   const cloud = session.clouds(record.cluster);
   const live = await cloud.readGroup(addressOf(applied));
-  if (live && isBusy(live)) return;
+  if (live && isBusy(live)) throw busyProblem(live);
   const short = live?.autoScalingGroupName && live.readyInstances.length < live.scaling.desired;
   const launchFailure = short ? await cloud.readLaunchFailure(live.autoScalingGroupName ?? "") : undefined;
   const cluster = deep ? await cloud.describeCluster() : undefined;
@@ -78,15 +79,21 @@ async function inspectGroup(session: Session, record: GroupRecord, applied: Gene
 }
 
 /** Looks for drift, a newer image and trouble with capacity, if that was asked for. Repairs nothing. */
-export async function inspect(session: Session): Promise<void> {
+export async function inspect(session: Session): Promise<Turn> {
   const { store, lane, telemetry } = session;
-  if (!(await store.get(hints, lane))?.inspect) return;
+  if (!(await store.get(hints, lane))?.inspect) return { next: "idle" };
   const depth = await session.transact((unit) => takeHint(unit, lane, "inspect"));
   const record = await readRecord(store, lane);
   try {
     if (record.applied) await inspectGroup(session, record, record.applied, depth === "all");
   } catch (error) {
     if (session.signal.aborted) throw error;
+    if (depth && hasCode(error, "unavailable")) {
+      // The event for a change by hand comes while EKS is still making it.
+      await session.transact((unit) => askToInspect({ ...unit, wake: () => undefined }, lane, depth));
+      return { next: "wait", ms: session.config.timing.poll };
+    }
     telemetry.log("warn", "the drift check failed", { lane, error: String(error) });
   }
+  return { next: "idle" };
 }
