@@ -1,3 +1,4 @@
+import type { LiveGroup } from "../aws/cloud.ts";
 import type { Timing } from "../config/types.ts";
 import type { ProblemDetail } from "../errors/problem.ts";
 import type { Step } from "../plan/steps.ts";
@@ -8,8 +9,9 @@ import type { Session } from "./lease.ts";
 import { readOperation } from "./lifecycle.ts";
 import { applySize, applyTarget, conclude } from "./outcome.ts";
 import type { GroupOperation, GroupRecord, Operation, Run } from "./records.ts";
+import type { Unit } from "./services.ts";
 import { judge } from "./setback.ts";
-import { commitTo, done, editRun, type Outcome, type StepContext } from "./steps/context.ts";
+import { commitTo, done, editRun, liveOf, type Outcome, type StepContext } from "./steps/context.ts";
 import { drain, ensureAccess, ready, remove } from "./steps/generations.ts";
 import { destroy, exportProgram, forget, refreshStack, runEngine, sync } from "./steps/stack.ts";
 import { limit, resize, retire, roll } from "./steps/updates.ts";
@@ -71,26 +73,38 @@ export function enterStep(operation: Operation, run: Run, index: number, now: nu
   operation.progress = type && doing[type];
 }
 
-function unfinished(run: Run, error: ProblemDetail): ProblemDetail {
-  const fallsBack = run.fallback && run.index >= run.fallback.from;
-  const note =
-    "The new group has taken over. If the old one still runs, drain it, then apply the spec again to remove it.";
-  return fallsBack ? { ...error, message: `${error.message} ${note}` } : error;
+const takenOver =
+  "The new group has taken over. If the old one still runs, drain it, then apply the spec again to remove it.";
+
+/** What remains of the run is replaced by the steps that tidy up. */
+function turnRound(operation: Operation, run: Run, unit: Unit, ending: Run["ending"], steps: Step[]): void {
+  Object.assign(run, { ending, steps });
+  enterStep(operation, run, 0, unit.now, unit.config.timing);
 }
 
-/** Turns the run round: what remains is replaced by the steps that tidy up. */
+/** A new group that has been deleted by hand cannot take over. One that cannot be read is taken to be there. */
+async function fallsBack(context: StepContext): Promise<boolean> {
+  const { run, record } = context;
+  if (run.ending || !run.target || !run.fallback || run.index < run.fallback.from) return false;
+  if (record.applied?.number === run.target.number) return true;
+  const exists = (live: LiveGroup | undefined): boolean => live !== undefined && live.status !== "deleting";
+  return liveOf(context, run.target.number).then(exists, () => true);
+}
+
 async function giveUp(context: StepContext, error?: ProblemDetail): Promise<Advance> {
+  const fallback = error && (await fallsBack(context)) ? context.run.fallback : undefined;
   await editRun(context, ({ run, operation, unit }) => {
     if (run.ending) {
       const first = run.ending.error?.message ?? "It was cancelled.";
       const message = `${first} Tidying up failed too: ${error?.message} Apply the spec again, or delete the group.`;
-      run.ending = { status: "failed", error: { code: (run.ending.error ?? error)?.code ?? "internal", message } };
-      run.steps = [];
+      const code = (run.ending.error ?? error)?.code ?? "internal";
+      turnRound(operation, run, unit, { status: "failed", error: { code, message } }, []);
+    } else if (error && fallback) {
+      const noted = { ...error, message: `${error.message} ${takenOver}` };
+      turnRound(operation, run, unit, { status: "failed", error: noted }, fallback.steps);
     } else {
-      run.ending = error ? { status: "failed", error: unfinished(run, error) } : { status: "cancelled" };
-      run.steps = error && run.fallback && run.index >= run.fallback.from ? run.fallback.steps : run.undo;
+      turnRound(operation, run, unit, { status: error ? "failed" : "cancelled", error }, run.undo);
     }
-    enterStep(operation, run, 0, unit.now, unit.config.timing);
   });
   return again;
 }
@@ -106,6 +120,7 @@ async function finishStep(context: StepContext, step: Step): Promise<Advance> {
 
 async function planAgain(context: StepContext, confirm: boolean): Promise<Advance> {
   await editRun(context, async ({ run, operation, unit }) => {
+    if (operation.cancelledBy) return turnRound(operation, run, unit, { status: "cancelled" }, run.undo);
     if (run.disruptive) await endDisruption(unit, operation.cluster, operation.id);
     Object.assign(operation, { run: undefined, status: "queued", deadline: undefined, progress: undefined });
     if (confirm) Object.assign(operation, { confirm, consent: undefined });

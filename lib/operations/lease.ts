@@ -11,6 +11,8 @@ export interface Session extends WorkerServices {
   transact<R>(body: (unit: Unit) => Promise<R>): Promise<R>;
   /** Renews the lease or throws. It comes before each write to AWS, which cannot check the lease for us. */
   guard(): Promise<void>;
+  /** Throws unless the lease was renewed lately. It makes no call, so it fits between a fresh read and a write. */
+  fence(): void;
 }
 
 class LeaseLost extends Error {}
@@ -50,19 +52,26 @@ export async function withLease(
       return unit.now;
     });
   };
+  // The child process must be gone before the lease runs out: only then may a successor clear Pulumi's lock.
+  const isRunningOut = (): boolean => clock.now() - renewedAt > term * 0.6;
+  const fence = (): void => {
+    // A process that was frozen may get here before its timer fires.
+    if (isRunningOut()) lost.abort(new LeaseLost());
+    signal.throwIfAborted();
+  };
   const guard = async (): Promise<void> => {
     signal.throwIfAborted();
     await renew();
+    fence();
   };
   const stopHeartbeat = clock.every(term / 8, () => {
     const age = clock.now() - renewedAt;
-    // The child process must be gone before the lease runs out: only then may a successor clear Pulumi's lock.
-    if (age > term * 0.6) lost.abort(new LeaseLost());
+    if (isRunningOut()) lost.abort(new LeaseLost());
     else if (age > term * 0.2) renew().catch((error) => telemetry.log("warn", "lease", { lane, error: String(error) }));
   });
 
   try {
-    return await body({ ...services, lane, signal, transact: owned, guard });
+    return await body({ ...services, lane, signal, transact: owned, guard, fence });
   } catch (error) {
     if (!signal.aborted) throw error;
     telemetry.log("info", lost.signal.aborted ? "lease lost" : "handing over", { lane });

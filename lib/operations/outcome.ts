@@ -1,5 +1,6 @@
 import type { Claim } from "../policy/quota.ts";
 import { askToInspect } from "../reconcile/hints.ts";
+import { observeLiveSize, observeStateSize } from "../reconcile/observations.ts";
 import type { Generation } from "../spec/deployment.ts";
 import { parseDuration } from "../spec/duration.ts";
 import { appliedClaim, setClaim } from "./claims.ts";
@@ -25,6 +26,12 @@ export async function applyTarget(unit: Unit, record: GroupRecord, operation: Op
     record.lastApplied = operation.id;
   }
   await moveClaim(unit, record, spec.team ?? record.team, claim);
+  const state = record.tracked[target.number]?.state;
+  if (target.number !== record.applied?.number && state && !state.gone) {
+    const cause = { cause: "operation", operation: operation.id, actor: operation.requestedBy.id } as const;
+    observeLiveSize(unit, record, state.scaling, cause);
+    observeStateSize(unit, record, state.scaling, cause);
+  }
   record.applied = withPins(target, record);
   record.spec = spec;
   record.health.checkedAt ??= unit.now;

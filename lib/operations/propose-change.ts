@@ -174,7 +174,8 @@ async function proposeUpdate(situation: Case, edit: Edit, applied: Generation, l
   });
   const told = record.told.find(({ number }) => number === target.number);
   const drifted = differences(fieldsOf(applied), fieldsOf(current)).length > 0;
-  const toldDiffers = !told || !sameForEngine(told, target) || record.told.length !== kept.length + 1;
+  const toldDiffers =
+    !told || record.unconverged || !sameForEngine(told, target) || record.told.length !== kept.length + 1;
   const runs = edit.scope === "all" ? toldDiffers || edited : rolls && toldDiffers;
   const lookUp = edit.scope === "all";
   const preview = previewOf(situation, kept, target, lookUp);

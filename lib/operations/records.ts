@@ -56,6 +56,8 @@ export interface GroupRecord {
   self: Partial<Record<SelfOutput, string>>;
   /** A Pulumi run began and was not seen to succeed, so the stack needs recovery before anything else. */
   interrupted?: boolean;
+  /** The update that was last told of the generations was not seen to succeed, so the stack may hold anything between. */
+  unconverged?: boolean;
   tracked: Record<number, Tracked>;
   /** The applied generation's last settled size, and the last size written to its state. */
   live?: Scaling;

@@ -70,6 +70,7 @@ export async function syncState(session: Session, cause: Cause, settled = false)
     for (const generation of fresh.told)
       await track(unit, fresh, generation, live.get(generation.number)?.autoScalingGroupName);
     if (main && !main.gone) observeLiveSize(unit, fresh, main.scaling, cause);
+    if (main?.gone) fresh.live = undefined;
     if (main && settled && main.generation === fresh.applied?.number)
       observeDrift(unit, fresh, live.get(main.generation));
     if (stale) markUnknown(fresh);

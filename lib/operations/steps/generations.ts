@@ -59,8 +59,9 @@ export async function ready(context: StepContext, { replacing }: Extract<Step, {
   if (replacing !== undefined && live.scaling.min < needed) {
     const hold: Step = { type: "resize", generation: target.number, intent: { min: needed } };
     // The next read finds the group updating or done, so the update's id is not needed.
-    await resize({ ...context, run: { ...run, update: undefined } }, hold);
-    return changed;
+    // Each attempt has a token of its own, or EKS would ignore one that follows a change by hand.
+    await resize({ ...context, run: { ...run, update: undefined, stepStartedAt: session.clock.now() } }, hold);
+    return { is: "waiting", progress: `Growing ${live.physicalName} to ${needed} nodes.` };
   }
   const count = live.readyInstances.length;
   if (count >= needed) return done;
@@ -89,13 +90,19 @@ export async function remove(context: StepContext, number: number): Promise<Outc
   const live = await liveOf(context, number);
   if (!live) return done;
   if (live.status === "deleting") return { is: "waiting", progress: `Deleting ${live.physicalName}.` };
-  if (run.update && live.status === "failed") {
+  const sent = run.update === "deletion";
+  if (sent && live.status === "failed") {
     throw new Problem("aws", `Deleting ${live.physicalName} failed. ${live.issues.join(" ")}`);
+  }
+  if (!run.ending && run.steps.some((step) => step.type === "ready" && step.replacing === number)) {
+    // Any time may have passed since the step that waited for the new nodes.
+    const outcome = await ready(context, { type: "ready", replacing: number });
+    if (outcome.is !== "done") return outcome;
   }
   if (!(await commitTo(context, "AWS cannot stop a deletion that has begun"))) return { is: "cancelled" };
   await session.guard();
   await cloud.deleteGroup(live);
-  if (run.update) return { is: "waiting", progress: `Deleting ${live.physicalName}.` };
+  if (sent) return { is: "waiting", progress: `Deleting ${live.physicalName}.` };
   await editRun(context, (fresh) => {
     fresh.run.update = "deletion";
   });

@@ -56,6 +56,7 @@ export async function runEngine(context: StepContext, step: Extract<Step, { type
   await editRecord(session, (record) => {
     const others = record.told.filter(({ number }) => !generations.some((generation) => generation.number === number));
     record.told = [...others, ...generations].sort((a, b) => a.number - b.number);
+    record.unconverged = true;
     markUnknown(record);
   });
   await session.guard();
@@ -67,8 +68,11 @@ export async function runEngine(context: StepContext, step: Extract<Step, { type
     );
   } catch (error) {
     // The program stops before it uses a value that is not the planned one.
-    if (hasCode(error, "reference") && !run.adds) return { is: "outdated", confirm: true };
-    throw error;
+    if (!hasCode(error, "reference") || run.adds) throw error;
+    await editRecord(session, (record) => {
+      record.told = before.told;
+    });
+    return { is: "outdated", confirm: true };
   }
   await editRun(context, async ({ run: fresh, record, unit }) => {
     if (fresh.target && !run.ending) fresh.target = withOutputs(fresh.target, result.self);
@@ -83,6 +87,7 @@ export async function runEngine(context: StepContext, step: Extract<Step, { type
     }
     restoreCopies(record, before, result);
     record.self = result.self;
+    record.unconverged = undefined;
     record.interrupted = undefined;
   });
   return done;

@@ -23,7 +23,7 @@ import {
 
 /** The same for a repeat of the same call in the same step, so that AWS acts once. */
 function tokenOf({ operation, run }: StepContext, call: unknown): string {
-  return `${operation.id}-${digestOf([run.index, run.ending?.status, call])}`;
+  return `${operation.id}-${digestOf([run.index, run.stepStartedAt, run.ending?.status, call])}`;
 }
 
 async function started(context: StepContext, update: string | undefined): Promise<Outcome> {
@@ -60,6 +60,7 @@ export async function resize(context: StepContext, step: Extract<Step, { type: "
   if (scalingAfter(step.intent, live.scaling).desired < live.scaling.desired && !step.planned?.evicts) {
     return { is: "outdated", confirm: false };
   }
+  session.fence();
   let update: string | undefined;
   try {
     update = await cloud.resize(live, call, tokenOf(context, call));
@@ -123,6 +124,10 @@ export async function roll(context: StepContext, step: Extract<Step, { type: "ro
   if (polled) return polled;
 
   if (managed && !(await commitTo(context, "EKS cannot stop a roll that has begun"))) return { is: "cancelled" };
+  // A worker that died may have started the refresh. Only then is it asked for again, to get its id and stop it.
+  if (!managed && operation.cancelledBy && (await liveOf(context, target.number))?.status !== "updating") {
+    return { is: "cancelled" };
+  }
   const newTemplate = operation.plan?.changes.some(({ field }) => field === "launchTemplate.version");
   const call = {
     launchTemplate: target.resolved.launchTemplate
