@@ -1,8 +1,5 @@
-import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
 import { mkdtemp, readdir, readFile, symlink, writeFile } from "node:fs/promises";
-import { delimiter, join, resolve } from "node:path";
-import { promisify } from "node:util";
+import { join, resolve } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { secretMark } from "../../../lib/pulumi/engine.ts";
 import { deploymentsOn, engineOn, leftInAws, stackNames, stateOf } from "../../support/deployments.ts";
@@ -28,10 +25,7 @@ async function previewExported(files: Record<string, string>, stack: string) {
   const cwd = await mkdtemp(join(world.home, "export-"));
   for (const [name, text] of Object.entries(files)) await writeFile(join(cwd, name), text);
   await symlink(resolve("node_modules"), join(cwd, "node_modules"));
-  const hasHost = world.env.PATH!.split(delimiter).some((bin) => existsSync(join(bin, "pulumi-language-nodejs")));
-  if (hasHost) return world.pulumi(["preview", "--diff", "--expect-no-changes", "--stack", stack], { cwd });
-  const script = join(import.meta.dirname, "preview-folder.ts");
-  return (await promisify(execFile)(process.execPath, [script, stack], { cwd, env: world.env })).stdout;
+  return world.pulumi(["preview", "--diff", "--expect-no-changes", "--stack", stack], { cwd });
 }
 
 async function filesHolding(text: string) {
