@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, extname, join } from "node:path";
+import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, extname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { findOfficialPlugin, findUpstreamProvider } from "./locate.ts";
 import { cacheSchemas } from "./schema-cache.ts";
@@ -52,6 +52,15 @@ exec cat >&3
 `;
 }
 
+/** A CLI that came with its own language host has it beside itself, and keeps it. */
+function installLanguageHost(binDir: string): void {
+  const name = "pulumi-language-nodejs";
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => existsSync(join(folder, "pulumi")));
+  if (folders[0] && existsSync(join(dirname(realpathSync(join(folders[0], "pulumi"))), name))) return;
+  const command = [process.execPath, entry("language-host")].map(quote).join(" ");
+  writeExecutable(join(binDir, name), `#!/bin/sh\nexec ${command} "$@"\n`);
+}
+
 async function startDaemon(executable: string, binary: string, schemas: string): Promise<StandIn> {
   // In its own process group, so that Ctrl-C does not take it from engines that are still winding up.
   const daemon = spawn(process.execPath, [entry("daemon"), binary, schemas], {
@@ -85,6 +94,7 @@ async function startDaemon(executable: string, binary: string, schemas: string):
 export async function installStandIn(options: { binDir: string; warm?: boolean }): Promise<StandIn> {
   const executable = join(options.binDir, "pulumi-resource-aws");
   mkdirSync(options.binDir, { recursive: true });
+  installLanguageHost(options.binDir);
   const official = process.env.NODETIDE_TF_PROVIDER ? undefined : findOfficialPlugin();
   if (official) {
     rmSync(executable, { force: true });

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
+import { type Server, ServerCredentials } from "@grpc/grpc-js";
 
 const HEADER_BYTES = 9;
 const GOAWAY = 7;
@@ -7,10 +8,16 @@ const GOAWAY = 7;
 const RESET_FIRST_STREAM = Buffer.from([0, 0, 4, 3, 0, 0, 0, 0, 1, 0, 0, 0, 1]);
 
 /**
- * Listens in front of a gRPC server and returns its own port. Older Pulumi CLIs probe a plugin with an empty path.
+ * Starts a gRPC server with a relay in front, and returns the relay's port.
+ * Older Pulumi CLIs probe a plugin with an empty path.
  * Node 24 answers with GOAWAY but leaves that stream open, so the CLI would wait ten seconds; the relay resets it.
  */
-export async function startProbeRelay(serverPort: number, closed: AbortSignal): Promise<number> {
+export async function listenBehindRelay(grpc: Server, closed: AbortSignal): Promise<number> {
+  const serverPort = await new Promise<number>((resolve, reject) => {
+    grpc.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (error, bound) =>
+      error ? reject(error) : resolve(bound),
+    );
+  });
   const relay = createServer({ noDelay: true }, (engine) => {
     const server = connect({ host: "127.0.0.1", port: serverPort, noDelay: true });
     let unread: Buffer = Buffer.alloc(0);

@@ -3,7 +3,6 @@ import { setMaxListeners } from "node:events";
 import {
   Metadata,
   Server,
-  ServerCredentials,
   type StatusObject,
   type sendUnaryData,
   status,
@@ -13,7 +12,7 @@ import definitions from "@pulumi/pulumi/proto/provider_grpc_pb.js";
 import rpc from "@pulumi/pulumi/proto/provider_pb.js";
 import { pluginVersion } from "./locate.ts";
 import type { Pool } from "./pool.ts";
-import { startProbeRelay } from "./probe-relay.ts";
+import { listenBehindRelay } from "./probe-relay.ts";
 import { encodeMessage } from "./protocol.ts";
 import { PartialFailure } from "./resource.ts";
 import type { Schemas } from "./schema.ts";
@@ -63,10 +62,5 @@ export async function serveEngine(
   const server = new Server({ "grpc.max_receive_message_length": -1, "grpc.enable_channelz": 0 });
   server.addService(definitions.ResourceProviderService, handlers);
   ended.addEventListener("abort", () => server.forceShutdown());
-  const port = await new Promise<number>((resolve, reject) => {
-    server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (error, bound) =>
-      error ? reject(error) : resolve(bound),
-    );
-  });
-  return startProbeRelay(port, ended);
+  return listenBehindRelay(server, ended);
 }
