@@ -1,0 +1,44 @@
+// A plain Pulumi program with the resources that nodetide makes for a group. Arguments: `preview` or `up`, and the stack.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Tag } from "@pulumi/aws/autoscaling/tag.js";
+import { LaunchTemplate } from "@pulumi/aws/ec2/launchTemplate.js";
+import { SecurityGroup } from "@pulumi/aws/ec2/securityGroup.js";
+import { NodeGroup } from "@pulumi/aws/eks/nodeGroup.js";
+import { runInline } from "../../../lib/pulumi/inline-run.ts";
+
+const settings = JSON.parse(readFileSync("settings.json", "utf8"));
+
+async function program() {
+  const securityGroup = new SecurityGroup(settings.group, { vpcId: settings.vpcId });
+  const template = new LaunchTemplate(settings.group, {
+    vpcSecurityGroupIds: [settings.clusterSecurityGroupId, securityGroup.id],
+    blockDeviceMappings: [{ deviceName: "/dev/xvda", ebs: { volumeSize: 20, volumeType: "gp3", encrypted: "true" } }],
+    metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 2 },
+  });
+  const group = new NodeGroup(
+    settings.group,
+    {
+      clusterName: settings.cluster,
+      nodeRoleArn: settings.nodeRoleArn,
+      subnetIds: settings.subnetIds,
+      instanceTypes: [settings.instanceType],
+      launchTemplate: { id: template.id, version: template.latestVersion.apply(String) },
+      scalingConfig: { minSize: settings.min, maxSize: settings.max, desiredSize: settings.desired },
+      labels: { tier: settings.tier },
+    },
+    { ignoreChanges: ["scalingConfig.desiredSize"] },
+  );
+  new Tag(settings.group, {
+    autoscalingGroupName: group.resources.apply((all) => all[0]!.autoscalingGroups[0]!.name),
+    tag: { key: "k8s.io/cluster-autoscaler/node-template/label/tier", value: settings.tier, propagateAtLaunch: false },
+  });
+  return { desiredSize: group.scalingConfig.desiredSize };
+}
+
+// The CLI from conda-forge has no language host for Node, so this process is the host. It starts the one CLI command
+// and none of the Automation API's others, which would count against the peer.
+const [command, stack] = process.argv.slice(2);
+const folder = process.cwd();
+await runInline({ command, stack, folder, eventLog: join(folder, "events.jsonl"), env: process.env } as any, program);
+process.exit(0);
