@@ -55,11 +55,7 @@ function request(operation: OperationView): KnownBlock[] {
     const howTo = command.endsWith("…")
       ? [section(`The command is too long for Slack: ${code(`GET /v1/operations/${id}`)} has it.`)]
       : lines([command], { budget: 3000, fenced: true });
-    return [
-      section("The new nodes are ready. Move the pods off the old ones, then go on."),
-      ...howTo,
-      buttons(operation),
-    ];
+    return [...howTo, buttons(operation)];
   }
   if (status !== "awaiting-approval") return [];
   const who = `An approver of team ${code(team)} other than ${mention(requestedBy)} must approve.`;
@@ -72,6 +68,8 @@ export function operationMessage(operation: OperationView, note?: string): Messa
   const title = inert(headline(operation), 300).replace(/^./, (first) => first.toUpperCase());
   const isActive = status === "queued" || status === "running";
   const showsPlan = plan && !error && status !== "awaiting-drain";
+  // They speak of what is to come, and whoever approved has read them.
+  const planWarnings = (showsPlan && !approvedBy && plan.warnings) || [];
   const footer = [
     `Operation ${code(id)}`,
     `asked for by ${mention(requestedBy)}`,
@@ -87,7 +85,7 @@ export function operationMessage(operation: OperationView, note?: string): Messa
       ...(progress ? [prose(progress, 600)] : []),
       ...(error ? [prose(error.message)] : []),
       ...(showsPlan ? planBlocks(plan, id) : []),
-      ...remarks("Warning: ", [...new Set([...operation.warnings, ...(plan?.warnings ?? [])])]),
+      ...remarks("Warning: ", [...new Set([...operation.warnings, ...planWarnings])]),
       ...request(operation),
       { ...footnote(footer.filter(Boolean).join(" · ")), block_id: `operation ${id} ${status}` },
     ],

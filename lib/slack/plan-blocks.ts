@@ -3,6 +3,9 @@ import { atLeast, type Change, type Impact, impacts, type Plan } from "../plan/p
 import type { Json } from "../spec/types.ts";
 import { code, count, inert, lines, section } from "./blocks.ts";
 
+/** Characters for the changes of one plan. */
+const budget = 8500;
+
 const effects: Record<Impact, (nodes: string) => string> = {
   none: () => "No running node is touched.",
   "in-place": () => "Nodes keep running.",
@@ -30,7 +33,9 @@ export function difference(before: Json | undefined, after: Json | undefined, wi
 function changeLine(change: Change, width: number, withReason: boolean): string {
   const { field, from, to, impact, unknown, drift, reason } = change;
   const value = unknown ? "known once it is applied" : difference(from, to, width);
-  const notes = [impact !== "none" && impact, drift && "was changed outside nodetide"].filter(Boolean).join(", ");
+  const notes = [atLeast(impact, "evict") && impact, drift && "was changed outside nodetide"]
+    .filter(Boolean)
+    .join(", ");
   const why = withReason ? `\n    ${inert(reason, 200)}` : "";
   return `• ${code(field, Math.min(2 * width, 150))} ${value}${notes && ` (${notes})`}${why}`;
 }
@@ -39,17 +44,17 @@ function changeLine(change: Change, width: number, withReason: boolean): string 
 export function planBlocks(plan: Plan, operation: string): KnownBlock[] {
   if (plan.changes.length === 0) return [section("Nothing to change.")];
   const changes = plan.changes.toSorted((a, b) => impacts.indexOf(b.impact) - impacts.indexOf(a.impact));
-  const width = changes.length <= 8 ? 300 : 36;
   const explained = changes.map(
     ({ impact, reason }, index) => atLeast(impact, "evict") && changes[index - 1]?.reason !== reason,
   );
+  const linesAt = (width: number): string[] =>
+    changes.map((change, index) => changeLine(change, width, explained[index] ?? false));
+  // Values are cut only as far as it takes to show every change.
+  const fitting = linesAt([1000, 300, 80].find((width) => linesAt(width).join("\n").length < budget) ?? 36);
   const nodes = count(plan.nodes, "node");
   const effect = plan.action === "delete" ? `The group and its ${nodes} are removed.` : effects[plan.impact](nodes);
   return [
     section(`Plan: ${plan.action}, ${count(changes.length, "change")}, impact *${plan.impact}*. ${effect}`),
-    ...lines(
-      changes.map((change, index) => changeLine(change, width, explained[index] ?? false)),
-      { budget: 8500, rest: `${code(`GET /v1/operations/${operation}`)} has the whole plan.` },
-    ),
+    ...lines(fitting, { budget, rest: `${code(`GET /v1/operations/${operation}`)} has the whole plan.` }),
   ];
 }
