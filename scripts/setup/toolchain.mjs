@@ -13,7 +13,7 @@ const condaPrefix = (env) => join(cacheFolder(env), "conda");
 const releasePrefix = (name, env) => join(cacheFolder(env), "releases", name);
 
 /** The environment with all that we have installed ahead of the user's PATH. */
-function withCache(env) {
+export function withCache(env) {
   const prefixes = [...Object.keys(PROGRAMS).map((name) => releasePrefix(name, env)), condaPrefix(env)];
   const bins = prefixes.filter((prefix) => existsSync(marker(prefix))).map((prefix) => join(prefix, "bin"));
   return { ...env, PATH: [...new Set([...bins, ...folders(env)])].join(delimiter) };

@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import type { ApplyFlags } from "./apply.ts";
+import { type Act, withAllow, withCluster, withOutput } from "./command.ts";
+
+const file = ["-f, --file <path...>", "spec files or folders of them; - is standard input"] as const;
+
+function withFiles(command: Command): Command {
+  return command
+    .requiredOption(...file)
+    .option("--prune", "also delete the groups that earlier lists made and these files lack")
+    .option("--team <name>", "the owner of groups that name none")
+    .option("--no-drain", "let a replacement remove the old nodes without waiting for a drain");
+}
+
+/** These load the YAML parser and the schemas, so they are imported only when they run. */
+export function addFileCommands(program: Command, act: Act): void {
+  withCluster(withFiles(program.command("plan")))
+    .description("show what applying files would change")
+    .option("--detailed-exitcode", "exit with 2 if there are changes")
+    .action(
+      act(async (context, flags: ApplyFlags) =>
+        (await import("./apply.ts")).apply(context, { ...flags, dryRun: true }),
+      ),
+    );
+
+  withAllow(withFiles(program.command("apply")))
+    .description("create or update groups, asking before any disruption")
+    .action(act(async (context, flags: ApplyFlags) => (await import("./apply.ts")).apply(context, flags)));
+
+  withCluster(program.command("validate").option(...file))
+    .description("check files without a server")
+    .option("--config <file>", "check this nodetide.yaml too, and take presets and clusters from it")
+    .action(
+      act(async (context, flags: { file?: string[]; config?: string }) =>
+        (await import("./validate.ts")).validate(context, flags),
+      ),
+    );
+
+  withOutput(program.command("convert"))
+    .description("turn an eksctl file into a spec")
+    .argument("<file>", "an eksctl ClusterConfig; - is standard input")
+    .action(act(async (context, path: string) => (await import("./convert.ts")).convert(context, path)));
+}

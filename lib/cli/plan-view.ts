@@ -1,0 +1,96 @@
+import { atLeast, type Change, type Impact, type Plan } from "../plan/plan.ts";
+import type { OperationView } from "../requests/api.ts";
+import type { Json } from "../spec/types.ts";
+import { type Style, styled, type Text, type Writer } from "./terminal.ts";
+
+const impactStyles: Record<Impact, Style> = {
+  none: "dim",
+  "in-place": "cyan",
+  evict: "red",
+  roll: "red",
+  replace: "red",
+};
+/** Beyond this many pairs of lines, a text is shown as removed and added whole. */
+const mostPairs = 4_000_000;
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function targetOf({ cluster, name }: { cluster: string; name?: string }): string {
+  return name === undefined ? cluster : `${cluster}/${name}`;
+}
+
+export function valueText(value: Json | undefined): string {
+  if (value === undefined) return "(none)";
+  if (Array.isArray(value)) return `[${value.map(valueText).join(", ")}]`;
+  return typeof value === "string" && /^\S(.*\S)?$/.test(value) ? value : JSON.stringify(value);
+}
+
+function linesOf(value: Json | undefined): string[] {
+  return value === undefined ? [] : String(value).replace(/\n$/, "").split("\n");
+}
+
+/** A diff by longest common subsequence. */
+function diffLines(before: string[], after: string[]): Text[] {
+  const width = after.length + 1;
+  const common = new Uint16Array((before.length + 1) * width <= mostPairs ? (before.length + 1) * width : 0);
+  const at = (row: number, column: number): number => common[row * width + column] ?? 0;
+  for (let row = common.length > 0 ? before.length - 1 : -1; row >= 0; row--) {
+    for (let column = after.length - 1; column >= 0; column--) {
+      common[row * width + column] =
+        before[row] === after[column]
+          ? at(row + 1, column + 1) + 1
+          : Math.max(at(row + 1, column), at(row, column + 1));
+    }
+  }
+  const lines: Text[] = [];
+  for (let row = 0, column = 0; row < before.length || column < after.length; ) {
+    if (before[row] === after[column]) {
+      lines.push(styled("dim", `  ${before[row++]}`));
+      column++;
+    } else if (row < before.length && at(row + 1, column) >= at(row, column + 1)) {
+      lines.push(styled("red", `- ${before[row++]}`));
+    } else lines.push(styled("green", `+ ${after[column++]}`));
+  }
+  return lines;
+}
+
+function printChange(out: Writer, change: Change, action: Plan["action"]): void {
+  const { field, from, to, unknown, drift, impact, reason, nodes } = change;
+  const next = unknown ? "(known after apply)" : valueText(to);
+  const [sign, style, values]: [string, Style, string] =
+    from === undefined && (to !== undefined || unknown)
+      ? ["+", "green", next]
+      : from !== undefined && to === undefined && !unknown
+        ? ["-", "red", valueText(from)]
+        : ["~", "yellow", from === undefined ? "" : `${valueText(from)} → ${next}`];
+  const isBlock = !unknown && [from, to].some((value) => typeof value === "string" && value.includes("\n"));
+  const reach = nodes > 0 ? `, ${counted(nodes, "node")}` : "";
+  out.line(
+    styled(style, `  ${sign} ${field}${isBlock || !values ? "" : `: ${values}`}`),
+    action === "create" ? "" : styled(impactStyles[impact], `  [${impact}${reach}]`),
+    drift ? styled("magenta", "  (changed outside nodetide)") : "",
+  );
+  if (isBlock) for (const line of diffLines(linesOf(from), linesOf(to))) out.line("      ", line);
+  if (action !== "create" && impact !== "in-place") out.line(styled("dim", `      ${reason}`));
+}
+
+function printGroup(out: Writer, target: string, plan: Plan): void {
+  out.line(styled("bold", `${target}: ${plan.action === "none" ? "no changes" : plan.action}`));
+  for (const change of plan.changes) printChange(out, change, plan.action);
+}
+
+/** The differences, group by group, then the warnings and the overall class. */
+export function printPlan(out: Writer, operation: OperationView): void {
+  const { cluster, plan, groups, warnings } = operation;
+  if (!plan) return;
+  if (!groups) printGroup(out, targetOf(operation), plan);
+  for (const { name, plan: own } of groups ?? []) if (own) printGroup(out, `${cluster}/${name}`, own);
+  for (const warning of new Set([...plan.warnings, ...warnings])) out.paragraph(styled("yellow", "Warning: "), warning);
+  if (operation.status === "failed" && groups?.some((group) => !group.plan)) return;
+  const size = counted(plan.changes.length, groups ? "group" : "change");
+  const reach = atLeast(plan.impact, "evict") ? `, disrupting ${counted(plan.nodes, "node")}` : "";
+  const extent = plan.changes.length === 0 ? "Nothing to change" : `${size}${groups ? " to change" : ""}${reach}`;
+  out.line(styled("bold", "Plan: "), `${extent}. Impact: `, styled(impactStyles[plan.impact], plan.impact), ".");
+}

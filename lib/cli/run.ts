@@ -1,0 +1,75 @@
+import { Command, CommanderError } from "commander";
+import type { Act } from "./command.ts";
+import { type CommonFlags, Context } from "./context.ts";
+import { reportFailure } from "./errors.ts";
+import { addFileCommands } from "./file-commands.ts";
+import { addGroupCommands } from "./group-commands.ts";
+import { exitCodes, type Io, type Output } from "./io.ts";
+import { addReadCommands } from "./read-commands.ts";
+import { addServiceCommands } from "./service-commands.ts";
+import { addSteeringCommands } from "./steering-commands.ts";
+import { controls, escapeControl } from "./terminal.ts";
+import { addTokenCommands } from "./token-commands.ts";
+
+const closingHelp = `
+Environment: NODETIDE_URL, NODETIDE_TOKEN, NODETIDE_CLUSTER, NO_COLOR. Without an address, the sandbox that runs in
+NODETIDE_HOME (default .nodetide) is used.
+
+Exit codes: 0 done, 1 failed, 2 changes (plan --detailed-exitcode), 3 waits for approval or a drain, 4 cancelled,
+64 wrong usage, 130 interrupted.`;
+
+/** The parser quotes the arguments in its errors. */
+function writeTo(output: Output): (text: string) => void {
+  return (text) => output.write(text.replace(controls, (found) => (found === "\n" ? found : escapeControl(found))));
+}
+
+function createProgram(io: Io, act: Act): Command {
+  const program = new Command("nodetide")
+    .description("Self-service Amazon EKS node groups. A group is named CLUSTER/NAME.")
+    .option("--url <url>", "the server's address")
+    .option("--token <token>", "the API token; NODETIDE_TOKEN keeps it out of the process list")
+    .option("--no-color", "plain output on a terminal too")
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: writeTo(io.stdout), writeErr: writeTo(io.stderr) })
+    .showHelpAfterError("Add --help to see the usage.")
+    .addHelpText("after", closingHelp)
+    .exitOverride();
+  addFileCommands(program.commandsGroup("Files:"), act);
+  addReadCommands(program.commandsGroup("Looking:"), act);
+  addGroupCommands(program.commandsGroup("Changing a group:"), act);
+  addSteeringCommands(program.commandsGroup("Operations and clusters:"), act);
+  addTokenCommands(program.commandsGroup("Running the service:"), act);
+  addServiceCommands(program, act);
+  program
+    .commandsGroup("Other:")
+    .command("version")
+    .description("print this command's version")
+    .action(act(async ({ terminal }) => terminal.out.line(io.version)));
+  return program.helpCommand(true);
+}
+
+/** Runs one command line, and gives its exit code. */
+export async function run(args: string[], io: Io): Promise<number> {
+  let code: number = exitCodes.ok;
+  const act: Act =
+    (action) =>
+    async (...values) => {
+      const context = new Context(io, (values.at(-1) as Command).optsWithGlobals<CommonFlags>());
+      try {
+        code = (await action(context, ...values)) ?? exitCodes.ok;
+      } catch (error) {
+        code = reportFailure(context.terminal.err, error);
+      } finally {
+        context.terminal.close();
+      }
+    };
+  // `--version` is not a global flag, since `upgrade` has one of that name.
+  const words = args.length === 1 && /^(--version|-[vV])$/.test(args[0] ?? "") ? ["version"] : args;
+  try {
+    await createProgram(io, act).parseAsync(words, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? exitCodes.ok : exitCodes.usage;
+  }
+  return code;
+}
