@@ -23,10 +23,10 @@ async function readLive(
 }
 
 function adoptManaged({ name, blueprint, optionsFor }: Order, generation: Generation): BuiltGroup {
-  const { resolved, defaults, untouched } = generation;
+  const { resolved, defaults } = generation;
   const ignored = uneditableInputs("managed");
-  if (untouched && resolved.maxUnavailable === undefined) ignored.push("updateConfig");
-  if (untouched && resolved.nodeRepair === undefined) ignored.push("nodeRepairConfig");
+  if (generation.inherited?.includes("maxUnavailable")) ignored.push("updateConfig");
+  if (generation.inherited?.includes("nodeRepair")) ignored.push("nodeRepairConfig");
   const options = optionsFor(name, ignored);
 
   // The provider removes whatever it is not given, so what a spec cannot hold is read back and given again.

@@ -57,6 +57,7 @@ async function firstAdoption(situation: Case): Promise<Proposal> {
     size: live.scaling,
     adopted: true,
     untouched: true,
+    inherited: ["maxUnavailable", "nodeRepair"],
   };
   const found = likelyOwner(live.tags);
   const reason = "It is read into a spec and a stack. No node is touched.";

@@ -171,6 +171,7 @@ async function proposeUpdate(situation: Case, edit: Edit, applied: Generation, l
     ...draft,
     cluster: rolls ? draft.cluster : applied.cluster,
     untouched: edited ? undefined : applied.untouched,
+    inherited: applied.inherited?.filter((setting) => !shape.some(({ field }) => field === setting)),
   });
   const told = record.told.find(({ number }) => number === target.number);
   const drifted = differences(fieldsOf(applied), fieldsOf(current)).length > 0;

@@ -55,6 +55,8 @@ export interface Generation {
   adopted?: boolean;
   /** An adopted group that no one has edited yet: not even tags are added to it. */
   untouched?: boolean;
+  /** An adopted group's settings that no plan has changed yet. AWS holds more of them than a spec can say. */
+  inherited?: ("maxUnavailable" | "nodeRepair")[];
 }
 
 /** Everything that a group's Pulumi program is told. */

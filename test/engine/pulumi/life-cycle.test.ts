@@ -182,6 +182,7 @@ test("a group is released, and adopted again with no write", async () => {
   const adopted = deploymentOf("guest", {
     adopted: true,
     untouched: true,
+    inherited: ["maxUnavailable", "nodeRepair"],
     spec: { launchTemplate: generations[0]!.launchTemplate },
   });
   expect(await engine.preview(adopted, signal)).toEqual([

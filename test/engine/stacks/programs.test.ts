@@ -170,7 +170,7 @@ test("adopted groups are imported without a write, and an edit leaves others' ta
       [{ labels }, { kind: "self-managed" }].map((spec, index) =>
         generation(
           { name: "theirs", launchTemplate: { id: templates[index], version: 1 }, tags, ...spec },
-          { number: index + 1, adopted: true, untouched },
+          { number: index + 1, adopted: true, untouched, inherited: ["maxUnavailable", "nodeRepair"] },
         ),
       ),
     ),
