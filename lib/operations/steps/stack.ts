@@ -13,8 +13,11 @@ import { withSelf } from "../references.ts";
 import { causeOf, commitTo, done, editRun, generationOf, type Outcome, type StepContext } from "./context.ts";
 
 /** The state is brought up to date before each engine run, and AWS must not be busy with any of its groups. */
-async function upToDate({ session }: StepContext): Promise<Synced> {
-  const synced = await syncState(session, { cause: "autoscaler" });
+async function upToDate(context: StepContext): Promise<Synced> {
+  const { session, record, run } = context;
+  // Until a new group's operation ends, its bounds are the ones that the operation holds.
+  const isNew = run.adds && (record.applied?.number ?? run.target?.number) === run.target?.number;
+  const synced = await syncState(session, isNew ? causeOf(context) : { cause: "autoscaler" });
   if (synced.busy) throw busyProblem(synced.busy);
   return synced;
 }

@@ -88,6 +88,8 @@ describe.each(kinds)("replacing a %s group", (kind) => {
     expect(await templates(name)).toEqual([successor]);
     expect((await t.service.group(name)).status).toMatchObject({ nodeGroupName: successor, phase: "ready", drift: [] });
     expect(await t.live(name)).toEqual({ min: 1, max: 20, desired: 14 });
+    const history = (await t.service.call("GET", `${name}/history`)).body.items;
+    expect(history.filter(({ min, cause }: any) => min > 1 && cause !== "operation")).toEqual([]);
     await t.autoscale(name, 5);
     await t.expectState(name, 5);
     await t.expectNothingToDo(name);
