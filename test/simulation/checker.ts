@@ -2,7 +2,7 @@ import { hasEnded } from "../../lib/operations/lifecycle.ts";
 import type { Operation } from "../../lib/operations/records.ts";
 import { highest } from "../../lib/plan/plan.ts";
 import { secretMark } from "../../lib/pulumi/engine.ts";
-import type { Write } from "../../lib/store/table.ts";
+import type { Item, Write } from "../../lib/store/table.ts";
 import type { Fields } from "../../lib/telemetry/telemetry.ts";
 import type { CloudWrite } from "../models/account.ts";
 import { Ledger, type Wish } from "./ledger.ts";
@@ -37,11 +37,13 @@ export class Violation extends Error {
 export class Checker {
   readonly ledger = new Ledger();
   readonly world: World;
+  readonly #scheduler: Scheduler;
   /** The first one. It is not thrown into the product, which would take it for a failed call. */
   violation?: Violation;
 
   constructor(world: World, scheduler: Scheduler) {
     this.world = world;
+    this.#scheduler = scheduler;
     for (const item of world.firstItems) this.ledger.put(item);
     for (const name of ["c", "foreign-c", "bystander"]) this.ledger.foreign.add(name);
     world.cloud.account.onWrite = (write) => this.#onCloudWrite(scheduler.current!, write);
@@ -106,6 +108,9 @@ export class Checker {
     if (!wish) return this.fail(4, `Nobody asked for the ${operation.command.type} of ${operation.name}.`);
     ledger.wishes.set(id, wish);
     if (operation.status.startsWith("awaiting")) world.count(`operation ${operation.status}`);
+    if (operation.status === "awaiting-approval" && wish.cancelledAt !== undefined) {
+      this.fail(7, `Operation ${id} was cancelled, and now awaits approval.`);
+    }
     if (hasEnded(operation.status)) this.#onEnd(wish, operation);
   }
 
@@ -123,6 +128,16 @@ export class Checker {
     checkOutcome(this, wish, operation);
   }
 
+  #onOperationStored(process: Process, { id, body }: Item) {
+    const { calls } = this.#scheduler;
+    process.seen.clear();
+    process.stepSince = calls;
+    const wish = this.ledger.wishes.get(id);
+    if (wish && !wish.began) wish.began = body.includes('"stepStartedAt"');
+    const intent = this.ledger.intents.get(process);
+    if (wish && intent && "cancels" in intent && intent.cancels === id) wish.cancelledAt ??= calls;
+  }
+
   onCommit(process: Process, writes: Write[]) {
     const { ledger } = this;
     const moved: string[] = [];
@@ -134,7 +149,7 @@ export class Checker {
         if (id !== process.lane) this.fail(6, `${process.name} wrote the record of ${id}.`);
         this.#needsLease(process, "the group's record");
       }
-      if (partition === "operations") process.seen.clear();
+      if (partition === "operations" && write.action === "put") this.#onOperationStored(process, write.item);
       if (partition === "open-operations") moved.push(id);
       if (write.action === "delete") ledger.delete(partition, id);
       else if (partition !== "audit") ledger.put(write.item);

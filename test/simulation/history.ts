@@ -49,7 +49,18 @@ export type Action =
   | { do: "stall"; n: number; moves: number }
   | { do: "fault"; port: Port; mode: "throttle" | "lose-reply" | "deny"; skip: number; calls: number }
   | { do: "wait"; minutes: number }
-  | { do: "pause" | "resume" | "sweep" | "lose-wake" | "fail-create" | "fail-roll" | "publish-ami" | "publish-output" };
+  | {
+      do:
+        | "ask-again"
+        | "pause"
+        | "resume"
+        | "sweep"
+        | "lose-wake"
+        | "fail-create"
+        | "fail-roll"
+        | "publish-ami"
+        | "publish-output";
+    };
 
 /** `write` is any write to AWS, `read` a read of a group, and `engine` a moment inside a Pulumi run. */
 export type Moment = "any" | "commit" | "read" | "write" | "engine";
@@ -101,8 +112,9 @@ const request = move(24, "request", {
 const anyMove = fc.oneof(
   request,
   move(18, "autoscale", { group, n, event: weighted({ now: 3, late: 2, lost: 1 }) }),
+  move(4, "ask-again"),
   move(8, "approve", { n }),
-  move(5, "cancel", { n }),
+  move(7, "cancel", { n }),
   move(6, "kill", { n }),
   move(6, "stall", { n, moves: upTo(3, 1) }),
   move(7, "fault", {

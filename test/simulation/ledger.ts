@@ -19,14 +19,19 @@ export interface Wish {
   /** The group that served when the operation made its first write. */
   serving?: string;
   created?: string;
+  began?: boolean;
   wrote?: boolean;
+  /** The count of calls at which a cancel was accepted. */
+  cancelledAt?: number;
   rolled?: boolean;
   disrupting?: boolean;
   ended?: boolean;
 }
 
 export type Intent =
-  { request: Request; options: RequestOptions } | { approves: string; impact: Impact; drain: boolean; child?: string };
+  | { request: Request; options: RequestOptions }
+  | { cancels: string }
+  | { approves: string; impact: Impact; drain: boolean; child?: string };
 
 export function consentOf({ allow, parent }: Wish): Impact {
   return highest([allow, parent?.allow ?? "none"]);
@@ -41,7 +46,7 @@ export class Ledger {
   readonly holders = new Map<string, Process>();
   /** Lanes whose groups were changed by hand. */
   readonly handled = new Set<string>();
-  /** Lanes on which an operation that had written to AWS did not succeed. */
+  /** Lanes on which an operation failed, or was cancelled, half way. */
   readonly troubled = new Set<string>();
   /** The physical names of what nodetide does not manage. */
   readonly foreign = new Set<string>();

@@ -59,6 +59,11 @@ export const mutations: Record<string, Mutation> = {
     breaks: 5,
     edits: [
       {
+        file: "lib/operations/steps/generations.ts",
+        from: 'step.type === "ready" && step.replacing === number',
+        to: "false",
+      },
+      {
         file: "lib/plan/steps.ts",
         from: "const prepare: Step[] = [",
         to: "const prepare: Step[] = [...deletions([old]),",

@@ -21,6 +21,7 @@ class Play extends System {
   readonly #history: History;
   readonly #late: unknown[] = [];
   readonly #past: unknown[] = [];
+  #lastAsked?: Asking;
   #move = 0;
 
   constructor(world: World, history: History) {
@@ -42,7 +43,9 @@ class Play extends System {
   }
 
   #request(asking: Asking) {
-    if (asking.ask.startsWith("upgrade") && asking.n % 4 !== 3) this.world.cloud.publishAmi();
+    const isNew = asking !== this.#lastAsked;
+    if (isNew && asking.ask.startsWith("upgrade") && asking.n % 4 !== 3) this.world.cloud.publishAmi();
+    this.#lastAsked = asking;
     const request = requestOf(asking, this.#history.start);
     const options = { allow: asking.allow, drain: !asking.skipDrain, dryRun: asking.dryRun };
     return this.#call("request", (api) => api.submit(admin, request, options), { request, options });
@@ -138,6 +141,8 @@ class Play extends System {
     switch (action.do) {
       case "request":
         return this.#request(action);
+      case "ask-again":
+        return this.#lastAsked !== undefined && this.#request(this.#lastAsked);
       case "autoscale":
         return this.#autoscale(action);
       case "by-hand":
@@ -146,7 +151,8 @@ class Play extends System {
         return this.#approve(pick(checker.ledger.open().filter(waits), action.n));
       case "cancel": {
         const operation = pick(checker.ledger.open(), action.n);
-        return operation !== undefined && this.#call("cancel", (api) => api.cancel(admin, operation.id));
+        if (!operation) return false;
+        return this.#call("cancel", (api) => api.cancel(admin, operation.id), { cancels: operation.id });
       }
       case "deliver":
         return this.#deliver(this.#late.splice(action.n % this.#late.length, 1)[0]);

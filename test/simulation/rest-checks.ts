@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import { deploymentOf } from "../../lib/operations/group-record.ts";
 import type { ClusterState, GroupRecord, Operation } from "../../lib/operations/records.ts";
 import type { Claim } from "../../lib/policy/quota.ts";
+import { hasOwnTemplate } from "../../lib/spec/resources.ts";
 import { boundsOf } from "../../lib/spec/size.ts";
 import type { Group } from "../models/account.ts";
 import { stepsOf } from "../models/engine-run.ts";
+import { templateDataOf } from "../models/program.ts";
 import type { Checker } from "./checker.ts";
 import type { Wish } from "./ledger.ts";
 import { ownerOf } from "./write-checks.ts";
@@ -21,13 +23,17 @@ function resourceNames({ world }: Checker) {
   return [...groups, ...account.templates.keys(), ...account.securityGroups];
 }
 
-function unmet({ world }: Checker, { fields, rolled }: Wish, group: Group) {
+function unmet({ world, ledger }: Checker, { fields, rolled, lane }: Wish, group: Group) {
   const { size = {}, instanceTypes, labels, tags, kubeletExtraArgs } = fields;
   const { id, version = 0 } = group.launchTemplate ?? {};
   const boot =
     [...world.cloud.account.templates.values()].find((it) => it.id === id)?.versions[version - 1]?.data ?? "";
   const label = group.kind === "managed" ? group.labels.tier === labels?.tier : boot.includes(`tier,${labels?.tier}`);
+  const applied = ledger.record(lane)!.applied!;
+  // Tags reach the nodes only with the next roll.
+  const untagged = (data: string) => data.replace(/"tags":"[^"]*"/, "");
   return Object.entries({
+    "the applied template": !hasOwnTemplate(applied) || !rolled || untagged(boot) === untagged(templateDataOf(applied)),
     min: size.min === undefined || size.min === group.scaling.min,
     // EKS may leave the maximum inflated after a roll.
     max: size.max === undefined || size.max === group.scaling.max || rolled,
@@ -43,7 +49,7 @@ export function checkOutcome(checker: Checker, wish: Wish, { status, error, dryR
   const { ledger, world } = checker;
   if (status === "failed" && !error?.message) checker.fail(7, `Operation ${wish.id} failed with no cause.`);
   if (error?.code === "internal") checker.fail(7, `Operation ${wish.id} met a bug: ${error.message}`);
-  if (status !== "succeeded" && wish.wrote) ledger.troubled.add(wish.lane);
+  if (status === "failed" ? wish.began : status === "cancelled" && wish.wrote) ledger.troubled.add(wish.lane);
   if (status !== "succeeded" || dryRun || name === undefined) return;
 
   const ours = () => resourceNames(checker).filter((it) => ownerOf(it) === wish.lane && !ledger.foreign.has(it));

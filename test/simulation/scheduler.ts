@@ -15,7 +15,9 @@ export class Process {
   resume!: () => void;
   /** The group that its latest call read, if that call was such a read. */
   justRead?: string;
-  /** What it has read of each group since it last stored an operation. */
+  /** The count of calls at which it started, or last stored an operation. */
+  stepSince = 0;
+  /** What it has read of each group since then. */
   readonly seen = new Map<string, LiveGroup | undefined>();
 
   constructor(name: string) {
@@ -41,6 +43,7 @@ export class Scheduler {
         this.kill(process);
         this.#handBack();
       });
+    process.stepSince = this.calls;
     this.processes.push(process);
     return process;
   }

@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
+import type { Violation } from "./checker.ts";
 import { type History, histories } from "./history.ts";
 import { play } from "./play.ts";
 
@@ -10,13 +11,22 @@ export interface Report {
 }
 
 export async function simulate(options: { histories: number; seed: number; shrink?: boolean }): Promise<Report> {
-  const counts: Report["counts"] = {};
+  const report: Report = { histories: 0, counts: {} };
   const property = fc.asyncProperty(histories, async (history) => {
-    for (const [what, times] of Object.entries(await play(history))) counts[what] = (counts[what] ?? 0) + times;
+    if (!report.failure) report.histories++;
+    try {
+      const counts = Object.entries(await play(history));
+      for (const [what, times] of counts) report.counts[what] = (report.counts[what] ?? 0) + times;
+    } catch (error) {
+      // Shrinking goes on from each history that fails, so the last is the smallest.
+      const { message, invariant } = error as Violation;
+      report.failure = { history, message, invariant };
+      throw error;
+    }
   });
   const { histories: numRuns, seed, shrink = true } = options;
-  const result = await fc.check(property, { numRuns, seed, endOnFailure: !shrink });
-  if (!result.failed) return { histories: result.numRuns, counts };
-  const { message, invariant } = result.errorInstance as Error & { invariant?: number };
-  return { histories: result.numRuns, counts, failure: { history: result.counterexample![0], message, invariant } };
+  await fc.assert(property, { numRuns, seed, endOnFailure: !shrink }).catch((error) => {
+    if (!report.failure) throw error;
+  });
+  return report;
 }

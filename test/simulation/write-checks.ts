@@ -62,8 +62,11 @@ function checkResize(given: Case, group: Group) {
 }
 
 function checkRoll(given: Case, group: Group) {
-  const { checker, wish, write } = given;
+  const { checker, process, wish, write } = given;
   needsConsent(given, "roll");
+  if (!group.task && (wish.cancelledAt ?? Number.POSITIVE_INFINITY) < process.stepSince) {
+    checker.fail(4, `The roll of ${write.name} began after its cancel.`);
+  }
   wish.rolled = true;
   if (wish.type === "upgrade") return;
   const { fields } = wish;

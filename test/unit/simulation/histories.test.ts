@@ -1,0 +1,51 @@
+import { describe, expect, it } from "vitest";
+import type { Kind } from "../../../lib/spec/types.ts";
+import type { Ask, Move } from "../../simulation/history.ts";
+import { play } from "../../simulation/play.ts";
+import { simulate } from "../../simulation/simulate.ts";
+
+it("keeps every invariant through a batch of histories", async () => {
+  const { failure, counts } = await simulate({ histories: 100, seed: 1 });
+  expect(failure).toBeUndefined();
+  const met = ["autoscale in an operation", "lease taken over", "woke without its lease", "succeeded: replace"];
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining(met));
+}, 120_000);
+
+function request(ask: Ask, n: number, rest: Partial<Move> = {}) {
+  return { do: "request", group: "a", ask, n, allow: "replace", skipDrain: true, ...rest } as Move;
+}
+
+/** Each of these once broke an invariant. `k` moves the fault through the operation, so that it cannot slip past. */
+const found: Record<string, (k: number) => Move[]> = {
+  "sends no resize after a stall has cost it the lease": (k) => [
+    request("max", 210, { run: [k, k < 4 ? "read" : "commit"] }),
+    { do: "stall", n: 0, moves: 1 },
+  ],
+  "keeps the old group until the new one has caught up with a last scale-up": (k) => [
+    request("instance-type", 0, { run: [k + 10, "commit"] }),
+    { do: "autoscale", group: "a", n: 3, event: "late" },
+  ],
+  "rolls to the new image when an upgrade is tried again after Pulumi failed": (k) => [
+    request("upgrade", 0, { run: [k, "commit"] }),
+    { do: "fault", port: "engine", mode: "deny", skip: 0, calls: 1 },
+    { do: "ask-again" },
+  ],
+  "begins no roll after a cancel": (k) => [request("upgrade", 0, { run: [k, "commit"] }), { do: "cancel", n: 0 }],
+  "leaves nothing of an unapproved plan in the stack's program": (k) => [
+    request("taint", 232, { run: [k, "read"] }),
+    { do: "publish-output" },
+  ],
+  "shows the size of a group that is deleted by hand, and made again or not": (k) => [
+    { do: "by-hand", group: "a", n: 0, edit: "delete" },
+    request(k % 2 ? "apply" : "scale", k),
+  ],
+};
+
+describe.each<Kind>(["managed", "self-managed"])("with a %s group, nodetide", (kind) => {
+  it.each(Object.entries(found))("%s", async (_name, moves) => {
+    for (let k = 1; k <= 6; k++) {
+      const played = play({ start: { a: kind, b: "managed" }, moves: moves(k), ending: "abandon" });
+      await expect(played).resolves.toHaveProperty("move: request");
+    }
+  });
+});
