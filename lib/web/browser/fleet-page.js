@@ -89,7 +89,7 @@ export function fleetPage({ query, redraw }) {
       type: "search",
       value: filter,
       "aria-label": "Filter",
-      placeholder: "Filter by name, team, status…",
+      placeholder: "Filter groups",
       oninput: (/** @type {{ target: HTMLInputElement }} */ event) => show(event.target.value, 1),
     });
     const empty = groups.length > 0 ? "No group matches." : "No node groups yet. Make one with nodetide apply -f FILE.";

@@ -1,6 +1,6 @@
 /** @import { SizeChange } from "../../requests/api.ts" */
 
-const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+const relative = new Intl.RelativeTimeFormat("en");
 const absolute = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /** @type {(time: string | number) => string} */

@@ -20,7 +20,7 @@ const question = ({ status, plan, drainCommand }) => `${status} ${plan?.digest} 
 function details({ id, cluster, name, team, requestedBy, approvedBy, createdAt, updatedAt, plan }) {
   return facts([
     ["Group", name && h("a", { href: groupLink(cluster, name) }, `${cluster}/${name}`)],
-    ["Team", team],
+    ["Team", team === "*" ? "all teams" : team],
     ["Requested by", `${requestedBy.id}${requestedBy.via === "slack" ? " in Slack" : ""}`],
     ["Approved by", approvedBy?.id],
     ["Requested", dateTime(createdAt)],
@@ -103,7 +103,9 @@ export function operationPage({ me, reload, redraw }, id) {
         adoption && note("plain", "Adoption:", adoptionText(adoption)),
         warnings.length > 0 && note("warn", "Warnings:", list(...warnings)),
       ),
-      plan ? section("Plan", planView(plan)) : isActive && section("Plan", h("p.muted", {}, "There is no plan yet.")),
+      plan
+        ? section("Plan", planView(plan, groups))
+        : isActive && section("Plan", h("p.muted", {}, "There is no plan yet.")),
       groups && section("Groups", groupResults(groups)),
       h("div.refusal", { role: "alert" }, refusal && note("bad", "Not done:", refusal)),
       decision(operation),

@@ -15,7 +15,8 @@ export function allowedActions(me, { team, status, needsSecondPerson, requestedB
   const has = (role) =>
     me.scopes.includes("write") &&
     me.grants.some((grant) => [team, "*"].includes(grant.team) && roles.indexOf(grant.role) >= roles.indexOf(role));
-  const isOwn = [me.id, me.madeBy].some((id) => id && [requestedBy.id, requestedBy.madeBy].includes(id));
+  const requesters = [requestedBy.id, ...(requestedBy.madeBy ?? [])];
+  const isOwn = [me.id, ...(me.madeBy ?? [])].some((id) => requesters.includes(id));
   const waits = status === "awaiting-approval" || status === "awaiting-drain";
   return {
     approve: waits && (needsSecondPerson ? has("approver") && !isOwn : has("member")),

@@ -1,6 +1,6 @@
 /** @import { Change, Impact, Plan } from "../../plan/plan.ts" */
 /** @import { Adoption, GroupResult } from "../../requests/api.ts" */
-/** @import { Child } from "./dom.js" */
+/** @import { Child, Leaf } from "./dom.js" */
 import { h } from "./dom.js";
 import { counted, valueText } from "./format.js";
 import { operationLink } from "./links.js";
@@ -17,6 +17,7 @@ const effects = {
 
 /** @type {(plan: Plan) => string} */
 export function effectText({ action, impact, nodes }) {
+  if (action === "none") return "There is nothing to change.";
   if (action === "delete") return `It destroys the group, with ${counted(nodes, "node")}.`;
   if (action === "batch" && nodes > 0) return `It touches ${counted(nodes, "running node")}.`;
   return effects[impact](counted(nodes, "node"));
@@ -34,16 +35,28 @@ function fromTo({ from, to, unknown, drift }) {
   ];
 }
 
-/** @type {(plan: Plan) => Child} */
-export function planView(plan) {
-  const rows = plan.changes.map((change) => ({
+/** @type {(label: string, changes: Change[]) => Leaf} */
+function changeTable(label, changes) {
+  const rows = changes.map((change) => ({
     key: change.field,
     cells: [h("code", {}, change.field), badge(change.impact), fromTo(change), change.reason, change.nodes],
   }));
-  return [
-    h("p", {}, badge(plan.impact), " ", plan.action === "none" ? "There is nothing to change." : effectText(plan)),
-    rows.length > 0 && table("Changes", ["Field", "Class", "From → to", "Why", "Nodes"], rows),
-  ];
+  return rows.length > 0 && table(label, ["Field", "Class", "From → to", "Why", "Nodes"], rows);
+}
+
+/**
+ * A plan for many groups only names them, so each group's own changes are shown in its place.
+ * @type {(plan: Plan, groups?: GroupResult[]) => Child}
+ */
+export function planView(plan, groups) {
+  const effect = h("p", {}, badge(plan.impact), " ", effectText(plan));
+  if (!groups) return [effect, changeTable("Changes", plan.changes)];
+  const parts = groups.map(({ name, plan }) => {
+    if (!plan || plan.action === "none") return undefined;
+    const title = h("h3", {}, name, " ", h("span.muted", {}, `${plan.action}. ${effectText(plan)}`));
+    return h("div", { "data-key": name }, title, changeTable(`Changes to ${name}`, plan.changes));
+  });
+  return [effect, ...parts];
 }
 
 /** @type {(adoption: Adoption) => string} */
@@ -59,7 +72,7 @@ export function groupResults(results) {
       plan && badge(plan.impact),
       plan?.action,
       plan?.nodes,
-      h("span.text", {}, error?.message ?? (adoption && adoptionText(adoption))),
+      error ? h("span.text", {}, error.message) : adoption && adoptionText(adoption),
     ],
   }));
   return table("Groups", ["Group", "Status", "Class", "Action", "Nodes", "Detail"], rows);

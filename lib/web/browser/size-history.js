@@ -73,12 +73,13 @@ export function sizeHistory(path, { query, reload, redraw }) {
       h("ul.legend", { "aria-hidden": "true" }, legend),
       sizeChart(sizeSeries(items.toReversed(), start, end, status.size), marks),
       isCut && h("p.muted", {}, `Only the newest ${items.length} changes are shown.`),
-      h(
-        "details",
-        { ontoggle },
-        h("summary", {}, `${counted(shown.length, "change")} as a table`),
-        showsTable && changeTable(shown),
-      ),
+      shown.length > 0 &&
+        h(
+          "details",
+          { ontoggle, open: showsTable },
+          h("summary", {}, `${counted(shown.length, "change")} as a table`),
+          showsTable && changeTable(shown),
+        ),
     );
   }
 
