@@ -1,10 +1,12 @@
-import { chmodSync, copyFileSync, createWriteStream, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, createWriteStream, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type BuildOptions, build } from "esbuild";
 import { ZipFile } from "yazl";
 import type { Config } from "../../lib/config/types.ts";
 import { shippedConfigFile } from "../../lib/lambda/shipped-config.ts";
+import { listAssets } from "../../lib/web/assets.ts";
+import { listAssets } from "../../lib/web/assets.ts";
 import { root } from "./operator-config.ts";
 import { pluginsOf, stagePackages } from "./stage-packages.ts";
 
@@ -63,10 +65,26 @@ function shipConfig(config: Config, folder: string): void {
   writeFileSync(join(folder, shippedConfigFile), JSON.stringify(portable));
 }
 
+/** The web view looks for its files beside its own code, which is a chunk. */
+function shipWebView(folder: string): void {
+  const target = join(folder, "api-chunks/browser");
+  mkdirSync(target, { recursive: true });
+  for (const [name, path] of listAssets()) copyFileSync(path, join(target, name));
+}
+
+/** Beside the chunk that serves them, which is where it looks. */
+function shipWebView(folder: string): void {
+  const browser = join(folder, "api-chunks/browser");
+  mkdirSync(browser, { recursive: true });
+  for (const [name, path] of listAssets()) copyFileSync(path, join(browser, name));
+}
+
 async function buildFrontEnd(name: string, config: Config, out: string): Promise<void> {
   const folder = join(out, name);
   await bundle(name, folder);
+  if (name === "api") shipWebView(folder);
   shipConfig(config, folder);
+  if (name === "api") shipWebView(folder);
   openToAll(folder);
   await zip(folder);
 }
