@@ -56,9 +56,9 @@ async function reload() {
     const loaded = await screen.load();
     if (mine !== turn) return;
     [view, problem] = [loaded, ""];
-  } catch (error) {
+  } catch (cause) {
     if (mine !== turn) return;
-    if (!(error instanceof ApiError)) throw error;
+    const error = cause instanceof ApiError ? cause : new ApiError(0, String(cause));
     if (error.status === 401) return signOut(error.message);
     // What is gone, or is no longer the caller's to see, does not stay on show.
     if (error.status === 403 || error.status === 404) view = undefined;

@@ -65,7 +65,7 @@ class SizeChart extends HTMLElement {
   #data = [[]];
   /** @type {SizeChange[]} */
   #marks = [];
-  /** @type {number | undefined} */
+  /** @type {string | undefined} A mark's time, because an update moves its index. */
   #picked;
   #caption = h("p.caption", { role: "status" });
   #resizing = new ResizeObserver(() => requestAnimationFrame(() => this.#plot?.setSize(sizeFor(this.clientWidth))));
@@ -86,6 +86,7 @@ class SizeChart extends HTMLElement {
     plot.over.onpointermove = ({ offsetX }) => this.#pickNear(plot.posToVal(offsetX, "x"));
     plot.over.onpointerleave = () => this.#pick(undefined);
     this.addEventListener("keydown", this.#step);
+    this.onblur = () => this.#pick(undefined);
     this.#plot = plot;
     this.append(this.#caption);
     this.#resizing.observe(this);
@@ -108,7 +109,7 @@ class SizeChart extends HTMLElement {
   /** @param {KeyboardEvent} event */
   #step(event) {
     const last = this.#marks.length - 1;
-    const at = this.#picked ?? last;
+    const at = this.#pickedIndex();
     const index = { ArrowLeft: Math.max(at - 1, 0), ArrowRight: Math.min(at + 1, last), Home: 0, End: last }[event.key];
     const mark = this.#marks[index ?? -1];
     if (!mark || event.altKey || event.metaKey) return;
@@ -119,12 +120,18 @@ class SizeChart extends HTMLElement {
 
   /** @param {number | undefined} index */
   #pick(index) {
-    this.#picked = index;
+    this.#picked = this.#marks[index ?? -1]?.time;
     this.#describe();
   }
 
+  /** The newest change stands in while none is picked. */
+  #pickedIndex() {
+    const index = this.#marks.findIndex(({ time }) => time === this.#picked);
+    return index < 0 ? this.#marks.length - 1 : index;
+  }
+
   #describe() {
-    const mark = this.#marks[this.#picked ?? this.#marks.length - 1];
+    const mark = this.#marks[this.#pickedIndex()];
     const text = mark
       ? `${dateTime(mark.time)} · live size ${stepText(mark)} · ${causeText(mark)}`
       : "The live size has not changed in this period.";
