@@ -18,9 +18,6 @@ if (existsSync(compiler)) {
   for (const folder of ["functions", "lib", "sandbox", "stacks"]) {
     cpSync(join(root, folder), join(root, "dist", folder), { recursive: true, filter });
   }
-  // The web view's files are served as they are.
-  const filter = (path) => !path.endsWith("tsconfig.json");
-  cpSync(join(root, "lib/web/browser"), join(root, "dist/lib/web/browser"), { recursive: true, filter });
 } else if (["pack", "publish"].includes(process.env.npm_command)) {
   console.error("The package cannot be built without its development dependencies. Run `npm ci` first.");
   process.exitCode = 1;
