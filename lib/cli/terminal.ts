@@ -18,7 +18,7 @@ export function styled(style: Style | undefined, text: string): Text {
 
 function visible(part: Text): string {
   const text = typeof part === "string" ? part : part.text;
-  return text.replace(controls, (character) => (character === "\n" ? "\\n" : escapeControl(character)));
+  return text.replaceAll("\n", "\\n").replaceAll("\t", "    ").replace(controls, escapeControl);
 }
 
 const colours = picocolors.createColors(true);
