@@ -6,7 +6,6 @@ import { ZipFile } from "yazl";
 import type { Config } from "../../lib/config/types.ts";
 import { shippedConfigFile } from "../../lib/lambda/shipped-config.ts";
 import { listAssets } from "../../lib/web/assets.ts";
-import { listAssets } from "../../lib/web/assets.ts";
 import { root } from "./operator-config.ts";
 import { pluginsOf, stagePackages } from "./stage-packages.ts";
 
@@ -72,17 +71,9 @@ function shipWebView(folder: string): void {
   for (const [name, path] of listAssets()) copyFileSync(path, join(target, name));
 }
 
-/** Beside the chunk that serves them, which is where it looks. */
-function shipWebView(folder: string): void {
-  const browser = join(folder, "api-chunks/browser");
-  mkdirSync(browser, { recursive: true });
-  for (const [name, path] of listAssets()) copyFileSync(path, join(browser, name));
-}
-
 async function buildFrontEnd(name: string, config: Config, out: string): Promise<void> {
   const folder = join(out, name);
   await bundle(name, folder);
-  if (name === "api") shipWebView(folder);
   shipConfig(config, folder);
   if (name === "api") shipWebView(folder);
   openToAll(folder);
