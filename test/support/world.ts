@@ -28,6 +28,8 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 
 /** The access key of the world's own SDK clients. */
 const CONSOLE_KEY = "console";
+/** Shared by all worlds, since each starts the same programs many times. */
+const NODE_COMPILE_CACHE = join(import.meta.dirname, "../../node_modules/.cache/compiled");
 const require = createRequire(import.meta.url);
 
 async function installProvider(home: string, provider: WorldOptions["provider"]) {
@@ -56,7 +58,7 @@ export async function startWorld(options: WorldOptions = {}) {
     throw error;
   });
   const base = sandboxEnvironment({ home, endpoint });
-  const env: Environment = { ...base, ...standIn.env };
+  const env: Environment = { ...base, ...standIn.env, NODE_COMPILE_CACHE };
   const controls = new Controls(endpoint);
   if (options.timings) await controls.timings(options.timings);
 
