@@ -19,6 +19,8 @@ import { pinTemplate } from "./templates.ts";
 
 const advancing = ["Pending", "InProgress", "Baking"];
 const retreating = ["Cancelling", "RollbackInProgress"];
+/** Time for a node to boot and join. It is also the grace period that the provider gives our own groups. */
+const warmupSeconds = 300;
 
 export function templateOf(settings: DesiredConfiguration | undefined): LaunchTemplateSpecification | undefined {
   return settings?.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification ?? settings?.LaunchTemplate;
@@ -75,14 +77,18 @@ function desiredConfiguration(group: AutoScalingGroup, { id, version }: LaunchTe
 }
 
 /** Holding 100% in service makes Auto Scaling launch first. The room above it is how many nodes go at once. */
-function preferences({ maxUnavailable = 1, force }: Roll, desired: number): RefreshPreferences {
+function preferences({ maxUnavailable = 1, force }: Roll, group: AutoScalingGroup): RefreshPreferences {
   const share =
     typeof maxUnavailable === "string"
       ? Number.parseInt(maxUnavailable, 10)
-      : Math.floor((100 * maxUnavailable) / Math.max(desired, 1));
+      : Math.floor((100 * maxUnavailable) / Math.max(group.DesiredCapacity ?? 0, 1));
+  // An instance is in service before it has booted. With no warm-up, which is AWS's default, every old node could be
+  // gone before a new one has joined.
+  const warmsUp = (group.DefaultInstanceWarmup ?? group.HealthCheckGracePeriod ?? 0) > 0;
   return {
     MinHealthyPercentage: 100,
     MaxHealthyPercentage: 100 + Math.min(share, 100),
+    ...(!warmsUp && { InstanceWarmup: warmupSeconds }),
     SkipMatching: true,
     ScaleInProtectedInstances: force ? "Refresh" : "Wait",
   };
@@ -107,7 +113,7 @@ export async function startRoll(aws: Connection, name: string, roll: Roll): Prom
     AutoScalingGroupName: name,
     Strategy: "Rolling",
     DesiredConfiguration: desiredConfiguration(group, target),
-    Preferences: preferences(roll, group.DesiredCapacity ?? 0),
+    Preferences: preferences(roll, group),
   });
   try {
     const id = (await aws.client(AutoScalingClient).send(command)).InstanceRefreshId;

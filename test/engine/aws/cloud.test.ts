@@ -66,6 +66,7 @@ describe("requests", () => {
       expect(Object.fromEntries(Object.entries(Preferences).map(([key, value]) => [key, `${value}`]))).toEqual({
         MinHealthyPercentage: "100",
         MaxHealthyPercentage: top,
+        InstanceWarmup: "300",
         SkipMatching: "true",
         ScaleInProtectedInstances: shielded,
       });
