@@ -53,6 +53,8 @@ export function uneditableInputs(kind: Kind): string[] {
 /** A preview shows a change that would replace the group, so that it can be refused. An update cannot make one. */
 export function ignoredByEngine(kind: Kind): string[] {
   const ignored = uneditableInputs(kind);
+  // A spec has no strategy, and the provider would plan to remove one that EKS reports, even `DEFAULT`.
+  if (kind === "managed") ignored.push("updateConfig.updateStrategy");
   if (!pulumi.runtime.isDryRun()) return ignored;
   const inPreview = ignored.filter((input) => !fixedForLife[kind].includes(input));
   return kind === "managed" ? [...inPreview, "launchTemplate.version"] : inPreview;

@@ -106,7 +106,7 @@ test("reordered lists give the same inputs, except on-demand instance types, whi
 test("a preview shows what would replace a group, and an update ignores it", async () => {
   const ignored = async (preview) =>
     (await run(deploymentOf([generationOf()]), { preview })).named("group-1").ignoreChanges;
-  const always = ["scalingConfig", "version", "releaseVersion", "forceUpdateVersion"];
+  const always = ["scalingConfig", "version", "releaseVersion", "forceUpdateVersion", "updateConfig.updateStrategy"];
   const inPreview = await ignored(true);
   expect(inPreview).toEqual(expect.arrayContaining([...always, "launchTemplate.version"]));
   expect(inPreview.filter((path) => ["launchTemplate", "instanceTypes", "subnetIds"].includes(path))).toEqual([]);
