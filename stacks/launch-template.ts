@@ -23,7 +23,8 @@ export function createSecurityGroup(
   optionsFor: OptionsFor,
 ): SecurityGroup {
   const args = { name: physicalName, description: "Nodes of one node group", vpcId: cluster.vpcId, tags: ownTags };
-  return new SecurityGroup(name, args, optionsFor(name));
+  // The provider would retry a group that is in use for 15 minutes, and a Lambda would end before it named the cause.
+  return new SecurityGroup(name, args, { ...optionsFor(name), customTimeouts: { delete: "10m" } });
 }
 
 export function createInstanceProfile(
