@@ -112,7 +112,8 @@ async function giveUp(context: StepContext, error?: ProblemDetail): Promise<Adva
 async function finishStep(context: StepContext, step: Step): Promise<Advance> {
   await editRun(context, async ({ run, operation, record, unit }) => {
     if (step.type === "resize" && step.planned) await applySize(unit, record, run);
-    if (step.type === "commit") await applyTarget(unit, record, operation, run);
+    // Once the nodes run the target it is the applied generation, even if a later step fails.
+    if (step.type === "commit" || step.type === "roll") await applyTarget(unit, record, operation, run);
     enterStep(operation, run, run.index + 1, unit.now, unit.config.timing);
   });
   return again;

@@ -53,6 +53,9 @@ export async function proposeRemoval(
     return { plan: makePlan("release", [change]), procedure: release(command.export ?? false) };
   }
   checkDeletable(record);
+  if (command.pruned && !record.listed) {
+    throw new Problem("conflict", `${laneOf(record)} has been made anew outside any list, so it is not pruned.`);
+  }
   if (command.expired && (record.expiresAt === undefined || record.expiresAt > now)) {
     throw new Problem("conflict", "The group's life was extended, so it is not deleted.");
   }

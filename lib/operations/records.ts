@@ -81,7 +81,7 @@ export type GroupCommand =
   | { type: "patch"; patch: Json; preset?: PresetCopy; expected: GroupSpec }
   | { type: "scale"; size: number }
   | ({ type: "upgrade" } & UpgradeSettings)
-  | { type: "delete"; expired?: boolean }
+  | { type: "delete"; expired?: boolean; pruned?: boolean }
   | { type: "adopt"; physicalName?: string; kind?: Kind }
   | { type: "release"; export?: boolean };
 

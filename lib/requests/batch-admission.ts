@@ -68,7 +68,13 @@ function admitList(
     for (const record of records) {
       if (!record.listed || record.team !== pruning || items.some(({ name }) => name === record.name)) continue;
       checkDeletable(record);
-      items.push({ name: record.name, team: pruning, command: { type: "delete" }, warnings: [], administers: false });
+      items.push({
+        name: record.name,
+        team: pruning,
+        command: { type: "delete", pruned: true },
+        warnings: [],
+        administers: false,
+      });
     }
   }
   return { team: teamOf(caller, items, ownTeam), command: { type: "apply-list", items } };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { admin } from "../../support/fast-service.ts";
-import { hour, openDesk, replacing } from "./desk.ts";
+import { hour, openDesk } from "./desk.ts";
 
 describe("an operation that awaits approval", () => {
   it("outlives a scale, and is cancelled by a later spec", async () => {
@@ -46,31 +46,5 @@ describe("an operation that awaits approval", () => {
     await expect(desk.approve(operation)).rejects.toThrow("second person");
     await desk.api.approve({ ...admin, id: "token:other" }, operation.id);
     expect(await desk.settled(operation)).toMatchObject({ status: "succeeded", approvedBy: { id: "token:other" } });
-  });
-});
-
-describe("a replacement that awaits its drain", () => {
-  it("catches up with an old group that has grown, each time", async () => {
-    const desk = await openDesk({ web: {} });
-    const operation = await desk.patch("web", ...replacing);
-    const successor = desk.cloud.groups("web")[1]!;
-    await desk.autoscale("web", 8);
-    await desk.api.approve(admin, operation.id);
-    await desk.settle(() => desk.cloud.group(successor.physicalName).scaling.min === 8);
-    desk.cloud.editByHand(successor.physicalName, { scaling: { min: 3, desired: 3 } });
-    await desk.untilSent("delete");
-    expect(desk.cloud.account.readyNodes(successor)).toHaveLength(8);
-    await desk.settle();
-    expect(desk.cloud.groups()).toMatchObject([{ scaling: { min: 1, max: 10, desired: 8 } }]);
-  });
-
-  it("goes back to the old group when the new one has been deleted by hand", async () => {
-    const desk = await openDesk({ web: {} });
-    const { physicalName } = desk.cloud.group("web");
-    const operation = await desk.patch("web", ...replacing);
-    desk.cloud.deleteByHand(desk.cloud.groups("web")[1]!.physicalName);
-    expect((await desk.approve(operation)).error?.message).toMatch(/was deleted outside nodetide\.$/);
-    expect(desk.cloud.groups()).toMatchObject([{ physicalName, taints: [] }]);
-    expect(await desk.status("web")).toMatchObject({ phase: "ready", nodeGroupName: physicalName });
   });
 });

@@ -54,6 +54,15 @@ describe("a list", () => {
     ]);
   });
 
+  it("does not prune a group that was made anew, outside any list, while it awaited approval", async () => {
+    const desk = await openDesk();
+    await desk.ask({ type: "apply-list", file: list(["kept", "web"]) });
+    const operation = await desk.ask({ type: "apply-list", file: list(["kept"]), prune: true }, { confirm: true });
+    await desk.ask({ type: "delete", name: "web" });
+    await desk.ask({ type: "apply", name: "web", spec: specOf("web") });
+    expect([(await desk.approve(operation)).error?.code, desk.cloud.groups("web").length]).toEqual(["conflict", 1]);
+  });
+
   it("prunes nothing after a failure", async () => {
     const desk = await openDesk();
     await desk.ask({ type: "apply-list", file: list(["old"]) });
