@@ -109,8 +109,7 @@ export const PROGRAMS = {
   "cfn-lint": {
     label: "cfn-lint 1.47 or later",
     home: "pipx install cfn-lint",
-    // It is run, because conda-forge's 1.47.1 has a launcher that names a missing module.
-    present: (env) => atLeast(output(["cfn-lint", "--version"], env), 1, 47),
+    present: (env) => atLeast(pythonVersions("cfn-lint", ["cfn-lint"], env), 1, 47),
     conda: ["cfn-lint"],
     pip: "cfn-lint",
   },
