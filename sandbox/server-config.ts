@@ -23,7 +23,7 @@ export function serverConfig(options: ServerConfigOptions): object {
     teams: { platform: {}, data: { channel: "C0DATA" } },
     guardrails: [{ references: ["*"], allowPrivileged: ["userData", "ami", "nodeRole", "securityGroups"] }],
     // Quicker than the defaults, since nothing here takes AWS's time.
-    timing: { sweep: "10s", drift: "20s", poll: "1s", lease: "20s" },
+    timing: { sweep: "10s", drift: "20s", poll: "1s", boot: "1s", lease: "20s" },
     approvals: [{ teams: ["data"], impact: "replace" }],
     presets: { "gpu-small": { instanceTypes: ["g5.xlarge"], size: { min: 0, max: 2, initial: 1 } } },
     auth: {

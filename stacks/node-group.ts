@@ -87,7 +87,7 @@ function createManaged(parts: Parts, nodeRoleArn: pulumi.Output<string>, templat
   const resource = new EksNodeGroup(
     name,
     managedGroupArgs(blueprint, nodeRoleArn, template),
-    optionsFor(name, managedSize),
+    optionsFor(name, [...managedSize, "updateConfig.updateStrategy"]),
   );
   const group = { resource, ...describeManagedGroup(resource) };
   // Which tags there are is known only once labels, taints and tags are.
@@ -135,7 +135,11 @@ export class NodeGroup extends pulumi.ComponentResource {
     const parts = { name, blueprint, optionsFor };
     let nodeRoleArn = args.nodeRoleArn === undefined ? undefined : pulumi.output(args.nodeRoleArn);
     const role = (): pulumi.Output<string> => {
-      nodeRoleArn ??= createNodeRole({ name: `${name}-role` }, blueprint, optionsFor);
+      nodeRoleArn ??= createNodeRole(
+        { name: `${name}-role`, accessEntry: blueprint.kind === "self-managed" },
+        blueprint,
+        optionsFor,
+      );
       return nodeRoleArn;
     };
 

@@ -4,7 +4,7 @@ import { RolePolicyAttachment } from "@pulumi/aws/iam/rolePolicyAttachment.js";
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterFacts } from "../lib/spec/deployment.ts";
 import { invalid } from "../lib/spec/faults.ts";
-import { logicalNames, nodePolicies, partitionOf, policyArn } from "../lib/spec/resources.ts";
+import { logicalNames, nodePolicies, type OwnRole, partitionOf, policyArn } from "../lib/spec/resources.ts";
 import type { Blueprint, OptionsFor } from "./blueprint.ts";
 
 export function roleNameOf(arn: string): string {
@@ -27,7 +27,7 @@ function requireAccessEntries(cluster: ClusterFacts): ClusterFacts {
 
 /** Makes a role for nodes. Its ARN resolves once the role can be used, so what takes it is also deleted first. */
 export function createNodeRole(
-  { name, physicalName }: { name: string; physicalName?: string },
+  { name, physicalName, accessEntry }: OwnRole,
   { kind, field, cluster, clusterName, ownTags }: Blueprint,
   optionsFor: OptionsFor,
 ): pulumi.Output<string> {
@@ -48,8 +48,7 @@ export function createNodeRole(
     const args = { role: role.name, policyArn: cluster.apply(({ arn }) => policyArn(arn, policy)) };
     return new RolePolicyAttachment(attachment, args, optionsFor(attachment));
   });
-  // EKS makes a managed group's entry itself.
-  if (kind === "self-managed") {
+  if (accessEntry) {
     const entry = logicalNames.accessEntry(name);
     const type = field("amiFamily").apply((family) => (family === "Windows" ? "EC2_WINDOWS" : "EC2_LINUX"));
     grants.push(

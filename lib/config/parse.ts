@@ -20,6 +20,7 @@ const defaultTiming: Timing = {
   approval: 24 * hour,
   drain: 24 * hour,
   step: hour,
+  boot: 3 * minute,
   roll: 12 * hour,
   blocked: 24 * hour,
   expiryWarning: hour,

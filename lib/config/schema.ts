@@ -103,6 +103,7 @@ const timing = section({
   approval: period,
   drain: period,
   step: period,
+  boot: pause,
   roll: period,
   blocked: period,
   expiryWarning: pause,

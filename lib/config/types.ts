@@ -95,6 +95,8 @@ export interface Timing {
   drain: number;
   /** For new nodes to be ready, and for any other step but a roll. Default 1h. */
   step: number;
+  /** How long a self-managed replacement's instances get to join the cluster. Default 3m. */
+  boot: number;
   /** Default 12h. */
   roll: number;
   /** For an operation that a pause or another operation holds up. Default 24h. */

@@ -1,6 +1,7 @@
 import type { LiveGroup } from "../aws/cloud.ts";
 import type { Timing } from "../config/types.ts";
 import type { ProblemDetail } from "../errors/problem.ts";
+import { digestOf } from "../plan/consent.ts";
 import type { Step } from "../plan/steps.ts";
 import type { Turn } from "../queue/queue.ts";
 import { endDisruption } from "./cluster-gate.ts";
@@ -12,7 +13,7 @@ import type { GroupOperation, GroupRecord, Operation, Run } from "./records.ts";
 import type { Unit } from "./services.ts";
 import { judge } from "./setback.ts";
 import { commitTo, done, editRun, liveOf, type Outcome, type StepContext } from "./steps/context.ts";
-import { drain, ensureAccess, ready, remove } from "./steps/generations.ts";
+import { boot, drain, ensureAccess, ready, remove } from "./steps/generations.ts";
 import { destroy, exportProgram, forget, refreshStack, runEngine, sync } from "./steps/stack.ts";
 import { limit, resize, retire, roll } from "./steps/updates.ts";
 
@@ -33,6 +34,8 @@ async function perform(context: StepContext, step: Step): Promise<Outcome> {
       return runEngine(context, step);
     case "ready":
       return ready(context, step);
+    case "boot":
+      return boot(context);
     case "retire":
     case "reinstate":
       return retire(context, step.generation, step.type === "retire");
@@ -148,6 +151,9 @@ async function react(context: StepContext, step: Step, outcome: Outcome): Promis
     await editRun(context, (fresh) => {
       Object.assign(fresh.operation, { progress, retries: 0 });
       if (outcome.is === "waiting" || fresh.run.drainApproved) return;
+      const { plan, status } = fresh.operation;
+      // Another digest, so that a late or repeated approval of the plan cannot stand for that of the drain.
+      if (plan && status !== "awaiting-drain") plan.digest = digestOf([plan.digest, "drain"]);
       Object.assign(fresh.operation, { status: "awaiting-drain", drainCommand: outcome.command });
     });
   }

@@ -87,11 +87,15 @@ async function proposeReplacement(
   const { min, max, desired } = scalingAfter(intentOf(draft.resolved.size), live.scaling);
   // The minimum is held at the live size, or the autoscaler would remove the new nodes for being empty.
   const target = await finishTarget(situation, asNewGeneration(record, draft, { min: desired, max, desired }));
+  const boot = target.resolved.kind === "self-managed";
   const warnings = [
     `A new group is made ready at the live size, now ${desired}, before ${live.physicalName} goes.`,
     drain
       ? "The operation then waits for you to drain the old nodes."
       : "The old group is deleted without a drain, and AWS does not honour disruption budgets when it deletes one.",
+    ...(boot
+      ? ["AWS cannot tell whether self-managed nodes have joined the cluster. Check with kubectl get nodes."]
+      : []),
     ...specWarnings(target),
     ...(await sharedRoleWarnings(situation, live, target)),
   ];
@@ -106,6 +110,7 @@ async function proposeReplacement(
       removed: numbers(gone),
       min,
       drain,
+      boot,
     }),
     target,
     adds: true,

@@ -131,7 +131,8 @@ export async function targetOf(
     resolved = { ...resolved, ...pins };
   }
   const { subnetIds = cluster.subnetIds, nodeRoleArn } = clusterConfig(config, clusterName);
-  const base = applied ?? { number: 0, physicalName: "", defaults: { subnetIds, nodeRoleArn } };
+  const defaults = { subnetIds, nodeRoleArn, accessEntries: cluster.authenticationMode !== "CONFIG_MAP" };
+  const base = applied ?? { number: 0, physicalName: "", defaults };
   return { size: firstSize(resolved), ...base, spec, values, resolved, cluster, image };
 }
 

@@ -10,7 +10,15 @@ const updatable = new Map([
   ["updateConfig", "maxUnavailable"],
   ["nodeRepairConfig", "nodeRepair"],
 ]);
-const harmless = new Set(["tags", "tagsAll"]);
+/** Beside tags, the provider's own switches, which AWS does not hold and an import leaves unset. */
+const harmless = new Set([
+  "tags",
+  "tagsAll",
+  "forceDelete",
+  "forceDeleteWarmPool",
+  "ignoreFailedScalingActivities",
+  "waitForCapacityTimeout",
+]);
 
 export interface Expected {
   changes: Change[];

@@ -13,7 +13,7 @@ export type Step =
   | { type: "retire" | "reinstate" | "drain" | "delete"; generation: number }
   | { type: "limit"; maxUnavailable: NonNullable<ResolvedSpec["maxUnavailable"]> }
   | { type: "roll"; force: boolean; maxUnavailable?: ResolvedSpec["maxUnavailable"] }
-  | { type: "commit" | "sync" | "destroy" | "forget" | "export" };
+  | { type: "boot" | "commit" | "sync" | "destroy" | "forget" | "export" };
 
 export interface Procedure {
   steps: Step[];
@@ -89,9 +89,11 @@ export interface Replacement {
   /** The minimum to go back to. */
   min: number;
   drain: boolean;
+  /** AWS does not know when a self-managed node has joined the cluster, so it is given time to. */
+  boot: boolean;
 }
 
-export function replacement({ old, target, kept, removed, min, drain }: Replacement): Procedure {
+export function replacement({ old, target, kept, removed, min, drain, boot }: Replacement): Procedure {
   const before = [...kept, ...removed, old];
   const ready: Step = { type: "ready", replacing: old };
   const release: Step = { type: "resize", generation: target, intent: { min } };
@@ -99,6 +101,7 @@ export function replacement({ old, target, kept, removed, min, drain }: Replacem
     { type: "access-entry" },
     { type: "engine", generations: [...before, target], edit: true },
     ready,
+    ...(boot ? [{ type: "boot" as const }] : []),
     { type: "retire", generation: old },
   ];
   return {
@@ -109,7 +112,7 @@ export function replacement({ old, target, kept, removed, min, drain }: Replacem
       ready,
       commit,
       ...deletions([old, ...removed]),
-      // EKS takes a role's access away with its last managed group.
+      // EKS may take a role's access away with its last managed group.
       { type: "access-entry" },
       { type: "engine", generations: [...kept, target] },
       release,

@@ -45,7 +45,12 @@ export interface Generation {
   values: ReferenceValues;
   resolved: ResolvedSpec;
   /** Used where the spec gives none. Frozen at creation, so that editing the configuration replaces nothing. */
-  defaults: { subnetIds: string[]; nodeRoleArn?: string };
+  defaults: {
+    subnetIds: string[];
+    nodeRoleArn?: string;
+    /** The cluster took access entries when the group was made. */
+    accessEntries?: boolean;
+  };
   /** Frozen until the next roll, because user data is made from it. */
   cluster: ClusterFacts;
   image: Image;

@@ -62,7 +62,7 @@ export function policyArn(clusterArn: string, policy: string): string {
   return `arn:${partitionOf(clusterArn)}:iam::aws:policy/${policy}`;
 }
 
-/** A role has one access entry, whose type depends on the OS, and EKS removes a managed group's with the group. */
+/** A role has one access entry, whose type depends on the OS, and EKS may remove a managed group's with the group. */
 function roleKey(kind: Kind, amiFamily: AmiFamily): string {
   return `${kind === "managed" ? "managed" : "self"}-${amiFamily === "Windows" ? "windows" : "linux"}`;
 }
@@ -71,13 +71,21 @@ export function hasOwnTemplate(generation: Generation): boolean {
   return !generation.adopted && !generation.spec.launchTemplate;
 }
 
+export interface OwnRole {
+  name: string;
+  physicalName?: string;
+  /** EKS would make a managed group's access entry itself, but may leave it behind when the role is deleted. */
+  accessEntry: boolean;
+}
+
 /** The role that the stack makes for a generation, if it needs one. */
-export function ownRoleOf(prefix: string, generation: Generation): { name: string; physicalName: string } | undefined {
+export function ownRoleOf(prefix: string, generation: Generation): Required<OwnRole> | undefined {
   const { spec, defaults, adopted } = generation;
   const inUsersTemplate = spec.kind === "self-managed" && spec.launchTemplate;
   if (adopted || inUsersTemplate || spec.nodeRoleArn || defaults.nodeRoleArn) return undefined;
   const key = roleKey(spec.kind, spec.amiFamily);
-  return { name: `role-${key}`, physicalName: `${prefix}-${key}` };
+  const accessEntry = spec.kind === "self-managed" || defaults.accessEntries === true;
+  return { name: `role-${key}`, physicalName: `${prefix}-${key}`, accessEntry };
 }
 
 export function securityGroupNameOf({ prefix, generations }: Deployment): string | undefined {
@@ -103,7 +111,7 @@ function planned(type: string, name: string, physicalName: string): PlannedResou
 function roleResources(prefix: string, generation: Generation): PlannedResource[] {
   const role = ownRoleOf(prefix, generation);
   if (!role) return [];
-  const { cluster, spec } = generation;
+  const { cluster } = generation;
   const arn = `arn:${partitionOf(cluster.arn)}:iam::${cluster.accountId}:role/${role.physicalName}`;
   return [
     planned(resourceTypes.role, role.name, role.physicalName),
@@ -114,7 +122,7 @@ function roleResources(prefix: string, generation: Generation): PlannedResource[
         `${role.physicalName}/${policyArn(cluster.arn, policy)}`,
       ),
     ),
-    ...(spec.kind === "self-managed"
+    ...(role.accessEntry
       ? [planned(resourceTypes.accessEntry, logicalNames.accessEntry(role.name), `${cluster.name}:${arn}`)]
       : []),
   ];

@@ -43,7 +43,14 @@ export async function startService(world: World, options: ServiceOptions = {}) {
   const dataDir = join(world.home, options.name ?? "service");
   const { endpoint: awsEndpoint, backendUrl, cluster } = world;
   const base: any = serverConfig({ dataDir, backendUrl, awsEndpoint, cluster, adminToken, eventsToken });
-  const timing = { sweep: "1h", drift: "1h", poll: "1s", followCooldown: "500ms", ...options.config?.timing };
+  const timing = {
+    sweep: "1h",
+    drift: "1h",
+    poll: "1s",
+    boot: "100ms",
+    followCooldown: "500ms",
+    ...options.config?.timing,
+  };
   const clusters = { demo: { ...base.clusters.demo, maxDisruptions: 20 } };
   const configFile = join(dataDir, "nodetide.yaml");
   await mkdir(dataDir, { recursive: true });

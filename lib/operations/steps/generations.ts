@@ -74,6 +74,11 @@ export async function ready(context: StepContext, { replacing }: Extract<Step, {
   };
 }
 
+export function boot({ session, run }: StepContext): Outcome {
+  const booted = session.clock.now() - run.stepStartedAt >= session.config.timing.boot;
+  return booted ? done : { is: "waiting", progress: "Giving the new nodes time to join the cluster." };
+}
+
 export async function drain(context: StepContext, number: number): Promise<Outcome> {
   const { run, operation } = context;
   if (run.drainApproved) return done;

@@ -68,6 +68,10 @@ describe.each(kinds)("replacing a %s group", (kind) => {
       status: "awaiting-drain",
       drainCommand: expect.stringMatching(`kubectl drain .*=${old}$`),
     });
+    const repeated = await t.service.call("POST", `/v1/operations/${waiting.id}/approve`, {
+      digest: waiting.plan.digest,
+    });
+    expect(repeated.status).toBe(409);
     const successor = (await physical(name)).find((found) => found !== old)!;
     const describeSuccessor = async () =>
       (await t.world.describe(kind === "managed" ? `demo/${successor}` : successor)).autoScalingGroup;

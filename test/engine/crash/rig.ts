@@ -38,7 +38,7 @@ export async function startRig(kind: string, provider: "warm" | "cold") {
   await mkdir(dataDir);
   await writeFile(
     configFile,
-    JSON.stringify({ ...base, slack: undefined, timing: { lease: "4s", poll: "1s", drift: "1h" } }),
+    JSON.stringify({ ...base, slack: undefined, timing: { lease: "4s", poll: "1s", boot: "0s", drift: "1h" } }),
   );
   const services = openLocalServices(await loadConfig(configFile));
   const api = createApi({ ...services, telemetry: { log() {}, metric() {} } });
