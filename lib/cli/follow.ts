@@ -72,7 +72,7 @@ export async function follow(context: Context, first: OperationView, options: Fo
   const since = io.now();
   const howToResume = (): void =>
     terminal.err.line(
-      `Operation ${first.id} goes on without this command. Follow it with: nodetide wait ${first.id}${options.resume ?? ""}`,
+      `Operation ${first.id} is not cancelled. Follow it with: nodetide wait ${first.id}${options.resume ?? ""}`,
     );
   const withdraw = io.onInterrupt(() => {
     terminal.err.line();

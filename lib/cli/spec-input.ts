@@ -75,7 +75,7 @@ function viewsIn(document: FileDocument): GroupList[] | undefined {
     const entry = entryAt(document, many ? `items[${index}].spec` : "spec", view.spec);
     return { cluster: view.status.cluster, entries: [entry], loose: !many };
   });
-  return lists.every((list) => list !== undefined) ? lists : undefined;
+  return lists.length > 0 && lists.every((list) => list !== undefined) ? lists : undefined;
 }
 
 function listsIn(file: string, bytes: Uint8Array): GroupList[] {

@@ -1,4 +1,4 @@
-import type { Impact } from "../plan/plan.ts";
+import { atLeast, type Impact } from "../plan/plan.ts";
 import type { OperationView } from "../requests/api.ts";
 import type { Call } from "./client.ts";
 import type { Context } from "./context.ts";
@@ -21,15 +21,16 @@ export interface Write extends Call, Pick<Following, "locate" | "resume"> {
 
 export async function start(context: Context, write: Write, flags: WriteFlags): Promise<OperationView> {
   const { dryRun, drain, yes } = flags;
-  // Nobody stays to approve, so the consent has to travel with the request.
-  const ahead = yes && flags.wait === false;
+  // Where nobody stays to approve, the consent has to travel with the request.
+  const leaves = flags.wait === false;
+  const allow = flags.allow ?? (yes && leaves ? "replace" : undefined);
+  const mayRemove = leaves && allow !== undefined && atLeast(allow, "evict");
   const query = {
     ...write.query,
     dryRun,
-    allow: flags.allow ?? (ahead ? "replace" : undefined),
+    allow,
     drain: drain === false ? false : undefined,
-    confirm:
-      write.removes && !dryRun && !(ahead && flags.allow !== "none" && flags.allow !== "in-place") ? true : undefined,
+    confirm: write.removes && !dryRun && !mayRemove ? true : undefined,
   };
   return (await context.client()).send({ ...write, query, keyed: true });
 }

@@ -111,6 +111,8 @@ test("a prune asks only when it would delete", async () => {
   expect([waiting.code, t.cloud.groups().length]).toEqual([3, 2]);
   await t.must(offered(waiting.out, "cancel"));
   await t.must("apply -f ./groups/a.yaml --prune --yes");
+  await t.must("apply -f ./groups");
+  await t.must(`wait ${(await t.json("apply -f ./groups/a.yaml --prune --allow evict --no-wait")).id}`);
   expect((await t.json("get")).items.map(({ spec }: any) => spec.name)).toEqual(["batch"]);
 });
 
