@@ -58,8 +58,8 @@ function waitOf({ status, plan, drainCommand }: OperationView): string {
 }
 
 /**
- * Answers the wait that was shown, and no later one: someone else may have approved while the question was open, and
- * the same call would then confirm a drain. `taken` is false if the operation had moved on.
+ * Answers the wait that was shown, and no later one, since someone else may have approved while the question was open.
+ * `taken` is false if the operation had moved on.
  */
 export async function answer(
   context: Context,

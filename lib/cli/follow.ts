@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Fault } from "../errors/problem.ts";
+import type { Plan } from "../plan/plan.ts";
 import type { OperationView } from "../requests/api.ts";
 import { pathOf } from "./client.ts";
 import { answer, awaitsPerson, type Consent, decide, printHowToGoOn } from "./consent.ts";
@@ -9,8 +11,8 @@ import { printPlan, targetOf } from "./plan-view.ts";
 import { styled } from "./terminal.ts";
 
 export interface Following extends Consent {
-  /** The digest of a plan that is on the screen already. */
-  shown?: string;
+  /** A plan that is on the screen already. */
+  shown?: Plan;
   /** The arguments that go after `nodetide wait ID` to take this up again. */
   resume?: string;
   /** Finds a group's faults in the user's files. */
@@ -27,6 +29,13 @@ export function exitCodeOf(operation: OperationView): number {
   if (operation.status === "failed") return exitCodes.failed;
   if (operation.status === "cancelled") return exitCodes.cancelled;
   return awaitsPerson(operation) ? exitCodes.waiting : exitCodes.ok;
+}
+
+/** A digest also moves at a drain, and as a list's groups are planned afresh, so it counts only where consent is asked. */
+function isNews({ plan, status, groups }: OperationView, shown: Plan | undefined): boolean {
+  if (!plan || !shown) return plan !== undefined;
+  if (status === "awaiting-approval") return plan.digest !== shown.digest;
+  return !groups && !isDeepStrictEqual(plan.changes, shown.changes) && plan.digest !== shown.digest;
 }
 
 async function activity(context: Context, operation: OperationView): Promise<string> {
@@ -82,16 +91,10 @@ export async function follow(context: Context, first: OperationView, options: Fo
   let { shown } = options;
   try {
     for (let pause = pollMs.first; ; pause = Math.min(pause * 1.3, pollMs.longest)) {
-      const { plan, status } = operation;
-      // A list's digest moves as its groups are planned afresh, which matters only if it comes back for consent.
-      if (
-        plan &&
-        plan.digest !== shown &&
-        (shown === undefined || status === "awaiting-approval" || !operation.groups)
-      ) {
+      if (isNews(operation, shown)) {
         if (shown !== undefined) text.line(styled("yellow", "The plan has changed:"));
         printPlan(text, operation);
-        shown = plan.digest;
+        shown = operation.plan;
       }
       if (hasEnded(operation)) {
         terminal.endProgress();

@@ -61,7 +61,7 @@ async function approve(context: Context, id: string, flags: ApproveFlags): Promi
     throw new Problem("conflict", `Operation ${id} has moved on. Look at it with: nodetide get operation ${id}`);
   text.line(`Approved operation ${id}.`);
   // A digest is consent to that plan alone.
-  const consent = { yes: flags.yes && flags.digest === undefined, watching: true, shown: waiting.plan?.digest };
+  const consent = { yes: flags.yes && flags.digest === undefined, watching: true, shown: waiting.plan };
   const operation = flags.wait ? await follow(context, answered.operation, consent) : answered.operation;
   await context.show(operation);
   return exitCodeOf(operation);
@@ -70,7 +70,7 @@ async function approve(context: Context, id: string, flags: ApproveFlags): Promi
 async function cancel(context: Context, id: string, flags: { wait: boolean }): Promise<number> {
   const client = await context.client();
   let operation = await client.send<OperationView>({ method: "POST", path: pathOf("operations", id, "cancel") });
-  if (flags.wait) operation = await follow(context, operation, { watching: true, shown: operation.plan?.digest });
+  if (flags.wait) operation = await follow(context, operation, { watching: true, shown: operation.plan });
   else context.text.paragraph("", operation.progress ?? `Operation ${id} is ${operation.status}.`);
   await context.show(operation);
   return !flags.wait || operation.status === "cancelled" ? exitCodes.ok : exitCodes.failed;

@@ -54,6 +54,7 @@ test("neither --yes nor a repeated approve confirms a drain", async () => {
   t.file("new.yaml", replaced);
   const { code, out } = await t.cli("apply -f ./new.yaml --yes", { answers: ["yes"] });
   expect(out).toContain("kubectl drain");
+  expect(out).not.toContain("The plan has changed");
   const id = offered(out, "approve").split(" ")[1];
   expect([code, (await t.cli(`approve ${id}`)).code, (await t.cli(`approve ${id} --yes`)).code]).toEqual([3, 3, 3]);
   expect(t.cloud.groups()).toHaveLength(2);
@@ -74,16 +75,16 @@ test.each([
   expect([result.code, t.cloud.groups().length]).toEqual([code, groups]);
 });
 
-test("a yes to a plan that someone else approved meanwhile does not confirm its drain", async () => {
+test.each(["yes", "no"])("a late %s to a plan that someone else approved does not settle its drain", async (word) => {
   const t = setUp();
   await t.create();
   t.file("new.yaml", replaced);
-  async function lateYes() {
+  async function late() {
     await t.api.approve(admin, (await t.api.listOperations(admin, {})).items[0]!.id);
     await t.runFor(3_600_000);
-    return "yes";
+    return word;
   }
-  const { code, err } = await t.cli("apply -f ./new.yaml", { answers: [lateYes] });
+  const { code, err } = await t.cli("apply -f ./new.yaml", { answers: [late] });
   expect(err).toContain("Are the old nodes drained");
   expect([code, t.cloud.groups().length]).toEqual([3, 2]);
 });
