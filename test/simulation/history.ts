@@ -84,16 +84,24 @@ function weighted<T extends string>(weights: Record<T, number>) {
 const upTo = (max: number, min = 0) => fc.noBias(fc.integer({ min, max }));
 const oneIn = (times: number) => upTo(times - 1).map((drawn) => drawn === times - 1);
 const n = upTo(719);
-const group = weighted({ a: 6, b: 2, c: 2 });
+const group = weighted({ a: 7, b: 2, c: 1 });
 const kind = weighted({ managed: 1, "self-managed": 1 });
 const plain = { noNullPrototype: true };
 
+const stretch = (weight: number, of: Moment, most: number, least = 1) => ({
+  weight,
+  arbitrary: fc.tuple(upTo(most, least), fc.constant(of)),
+});
+
+/** Mostly short, so that the next move finds an operation half done. */
 const run = fc.oneof(
-  { weight: 2, arbitrary: fc.tuple(upTo(150), fc.constant("any")) },
-  { weight: 2, arbitrary: fc.tuple(upTo(12), fc.constant("commit")) },
-  { weight: 3, arbitrary: fc.tuple(upTo(5), fc.constant("read")) },
-  { weight: 3, arbitrary: fc.tuple(upTo(4), fc.constant("write")) },
-  { weight: 1, arbitrary: fc.tuple(upTo(4), fc.constant("engine")) },
+  stretch(2, "any", 10, 0),
+  stretch(1, "any", 400),
+  stretch(3, "commit", 12),
+  stretch(4, "read", 3),
+  stretch(4, "write", 1),
+  stretch(1, "write", 6),
+  stretch(1, "engine", 3),
 );
 
 function move(weight: number, action: string, fields: Record<string, fc.Arbitrary<unknown>> = {}) {
@@ -111,11 +119,11 @@ const request = move(24, "request", {
 
 const anyMove = fc.oneof(
   request,
-  move(18, "autoscale", { group, n, event: weighted({ now: 3, late: 2, lost: 1 }) }),
+  move(22, "autoscale", { group, n, event: weighted({ now: 3, late: 2, lost: 1 }) }),
   move(4, "ask-again"),
   move(8, "approve", { n }),
   move(7, "cancel", { n }),
-  move(6, "kill", { n }),
+  move(9, "kill", { n }),
   move(6, "stall", { n, moves: upTo(3, 1) }),
   move(7, "fault", {
     port: weighted({ cloud: 3, engine: 2, store: 2 }),
