@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { chownSync, copyFileSync, mkdirSync } from "node:fs";
+import { chownSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DynamoDB } from "@aws-sdk/client-dynamodb";
@@ -7,6 +7,7 @@ import { KMS } from "@aws-sdk/client-kms";
 import { S3 } from "@aws-sdk/client-s3";
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
 import { SQS } from "@aws-sdk/client-sqs";
+import { buildSync } from "esbuild";
 import { httpEvent, sqsEvent } from "./lambda-events.ts";
 import { evaluate, makeProject } from "./lambda-package.ts";
 import { type Instance, shareTools, startEmulated, startInstance, unprivilegedUser } from "./lambda-process.ts";
@@ -91,8 +92,9 @@ export async function deployLambdas(world: World, options: { config?: object; li
   const template = await project.template();
   const values = await createResources(world, template);
   const definitionOf = (name: FunctionName) => template.Resources[`${logicalId(name)}LambdaFunction`].Properties;
-  const runtime = join(project.folder, "runtime.mts");
-  copyFileSync(join(import.meta.dirname, "lambda-runtime.ts"), runtime);
+  // Compiled, because loading Node's type stripper would count towards a cold start.
+  const runtime = join(project.folder, "runtime.mjs");
+  buildSync({ entryPoints: [join(import.meta.dirname, "lambda-runtime.ts")], outfile: runtime });
   const workerUser = options.likeLambda ? unprivilegedUser : undefined;
   const tools = workerUser && shareTools(join(project.folder, "tools"), world.env.PATH!);
 

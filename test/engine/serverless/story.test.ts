@@ -262,6 +262,13 @@ test("every AWS call is allowed by the role that made it", async () => {
     refusals(role, account, made).map((what) => `${name}: ${what}`),
   );
   expect(refused).toEqual([]);
+
+  // The same check does refuse the worker's calls under a front end's role.
+  const worker = callers.find(({ name }) => name === "worker")!;
+  const actions = refusals(lambdas.roleOf("api"), worker.account, worker.made).map((what) => what.split(" ")[0]);
+  expect(actions).toEqual(
+    expect.arrayContaining(["eks:CreateNodegroup", "iam:PassRole", "kms:Decrypt", "s3:PutObject", "sts:AssumeRole"]),
+  );
 });
 
 test("secrets, state and groups are open only to the functions that need them", () => {
