@@ -27,7 +27,7 @@ function readOptions() {
   const all = Object.keys(measures);
   try {
     const text = { type: "string" } as const;
-    const { only, runs = "3", json } = parseArgs({ options: { only: text, runs: text, json: text } }).values;
+    const { only, runs = "5", json } = parseArgs({ options: { only: text, runs: text, json: text } }).values;
     const asked = only?.split(",") ?? all;
     const unknown = asked.find((name) => !all.includes(name));
     if (unknown !== undefined) throw new Error(`--only: there is no measure "${unknown}".`);

@@ -63,12 +63,13 @@ resource "aws_eks_node_group" "nodes" {
   }
 }
 
-resource "aws_autoscaling_group_tag" "tier" {
+resource "aws_autoscaling_group_tag" "hints" {
+  for_each               = { "label/tier" = var.settings.tier, "resources/ephemeral-storage" = "20Gi" }
   autoscaling_group_name = aws_eks_node_group.nodes.resources[0].autoscaling_groups[0].name
 
   tag {
-    key                 = "k8s.io/cluster-autoscaler/node-template/label/tier"
-    value               = var.settings.tier
+    key                 = "k8s.io/cluster-autoscaler/node-template/${each.key}"
+    value               = each.value
     propagate_at_launch = false
   }
 }

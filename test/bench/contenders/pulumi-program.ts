@@ -29,10 +29,11 @@ async function program() {
     },
     { ignoreChanges: ["scalingConfig.desiredSize"] },
   );
-  new Tag(settings.group, {
-    autoscalingGroupName: group.resources.apply((all) => all[0]!.autoscalingGroups[0]!.name),
-    tag: { key: "k8s.io/cluster-autoscaler/node-template/label/tier", value: settings.tier, propagateAtLaunch: false },
-  });
+  const autoscalingGroupName = group.resources.apply((all) => all[0]!.autoscalingGroups[0]!.name);
+  for (const [hint, value] of Object.entries({ "label/tier": settings.tier, "resources/ephemeral-storage": "20Gi" })) {
+    const key = `k8s.io/cluster-autoscaler/node-template/${hint}`;
+    new Tag(hint, { autoscalingGroupName, tag: { key, value, propagateAtLaunch: false } });
+  }
   return { desiredSize: group.scalingConfig.desiredSize };
 }
 

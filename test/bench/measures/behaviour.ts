@@ -11,6 +11,8 @@ interface Situation {
   /** Where the autoscaler has put the group. No tool is told. */
   live: number;
   edit: Partial<Shape>;
+  /** The size is what is asked for, so a tool that has a request for that uses it. */
+  scales?: boolean;
   /** Where the autoscaler puts it while the tool's call is on its way to EKS. */
   meanwhile?: number;
   right: number;
@@ -20,9 +22,9 @@ interface Situation {
 const situations: Situation[] = [
   { title: "At 7, the maximum is raised", live: 7, edit: { max: 20 }, right: 7 },
   { title: "The autoscaler goes 7 → 9 during such an edit", live: 7, edit: { max: 30 }, meanwhile: 9, right: 9 },
-  { title: "At 3, a person asks for 8", live: 3, edit: { desired: 8 }, right: 8 },
+  { title: "At 3, a person asks for 8", live: 3, edit: { desired: 8 }, scales: true, right: 8 },
   { title: "At 12, the instance type changes", live: 12, edit: { instanceType: "m6i.xlarge" }, right: 12 },
-  { title: "At 3, the minimum goes to 5", live: 3, edit: { min: 5 }, right: 5 },
+  { title: "At 3, the minimum goes to 5", live: 3, edit: { min: 5, desired: 5 }, right: 5 },
 ];
 
 interface Ending {
@@ -33,16 +35,16 @@ interface Ending {
 /** AWS's own words, where the tool passes them on. */
 function causeIn({ message }: Error): string {
   const text = message.replace(/\s+/g, " ").trim();
-  return (/\w+Exception: (.+?)(?: with aws_| \*|$)/.exec(text)?.[1] ?? text).slice(0, 120);
+  return (/\w+Exception: (.+?)(?: with aws_| update failed| \*|$)/.exec(text)?.[1] ?? text).slice(0, 120);
 }
 
 async function play(world: World, contender: Contender, shape: Shape, situation: Situation): Promise<Ending> {
-  const { live, edit, meanwhile } = situation;
+  const { live, scales, meanwhile } = situation;
   const { autoScalingGroupName } = await liveGroup(world, contender);
   const autoscale = (size: number) => world.autoscale(autoScalingGroupName, size, { events: false });
   await autoscale(live);
   const hold = meanwhile && (await world.hold({ action: "UpdateNodegroupConfig", params: `"${contender.group}-` }));
-  const request = edit.desired && contender.scale ? contender.scale(edit.desired) : contender.apply(shape);
+  const request = scales && contender.scale ? contender.scale(shape.desired) : contender.apply(shape);
   const failure = request.then(() => undefined, causeIn);
   if (hold) {
     await Promise.race([hold.reached(), failure]);

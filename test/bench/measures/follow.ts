@@ -1,9 +1,10 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { KMS } from "@aws-sdk/client-kms";
 import { stackSettings } from "../../../lib/pulumi/state.ts";
-import { atMost, compare, type Findings } from "../report.ts";
-import { sizesIn, storedState } from "../server.ts";
+import { atMost, compare, type Findings, median } from "../report.ts";
+import { type Server, sizesIn, storedState } from "../server.ts";
 import type { Stage } from "../stage.ts";
 import { rounds, timed } from "../timing.ts";
 
@@ -12,7 +13,7 @@ export const lullMs = 2100;
 
 async function refresher({ world, exec }: Stage, stack: string) {
   const [, project, name] = stack.split("/");
-  const cwd = join(world.home, "refresh");
+  const cwd = join(world.home, "refresh", name!);
   const settings = stackSettings({ version: 3, deployment: storedState(world, stack) }, "passphrase");
   await mkdir(cwd, { recursive: true });
   await writeFile(join(cwd, "Pulumi.yaml"), JSON.stringify({ name: project, runtime: "nodejs" }));
@@ -20,42 +21,66 @@ async function refresher({ world, exec }: Stage, stack: string) {
   return () => exec("pulumi", ["refresh", "--yes", "--skip-preview", "--non-interactive", "--stack", stack], { cwd });
 }
 
-/** An event that changes the size and one that does not, beside `pulumi refresh` on the same stack. */
-export async function measureFollow(stage: Stage, runs: number): Promise<Findings> {
+/** One group on one server: an event that changes its size, some that do not, and a refresh, in each round. */
+async function followOn(stage: Stage, server: Server, name: string, runs: number) {
   const { world } = stage;
-  const server = await stage.serve();
-  await stage.ensureGroups(server, ["single"]);
-  const group = await server.watch("single");
+  await stage.ensureGroups(server, [name]);
+  const group = await server.watch(name);
   const refresh = await refresher(stage, group.stack);
-  const wrong: string[] = [];
 
-  const samples = await rounds(runs, async (round) => {
+  async function unchanged() {
+    await sleep(100);
+    await world.clearRequests();
+    const before = server.pulumiRuns().length;
+    const ms = await timed(() => server.post(group.event).then(server.idle));
+    return { ms, awsCalls: (await world.requests()).length, processes: server.pulumiRuns().length - before };
+  }
+
+  return rounds(runs, async (round) => {
     const size = 4 + (round % 2) * 2;
     await group.move(size - 1);
     const refreshMs = await timed(refresh);
     const refreshed = sizesIn(storedState(world, group.stack))[1];
-    if (refreshed !== size - 1) wrong.push(`pulumi refresh wrote ${refreshed}, not ${size - 1}.`);
+    if (refreshed !== size - 1) throw new Error(`pulumi refresh wrote ${refreshed}, not ${size - 1}`);
 
     await group.move(size);
     const followMs = await timed(() => Promise.all([server.post(group.event), group.written(size)]));
     await server.idle();
     await sleep(lullMs);
 
-    await world.clearRequests();
-    const before = server.pulumiRuns().length;
-    const unchangedMs = await timed(() => server.post(group.event).then(server.idle));
-    const awsCalls = (await world.requests()).length;
-    return { refreshMs, followMs, unchangedMs, awsCalls, processes: server.pulumiRuns().length - before };
+    const repeats = [await unchanged(), await unchanged(), await unchanged()];
+    return {
+      refreshMs,
+      followMs,
+      unchangedMs: median(repeats.map(({ ms }) => ms)),
+      awsCalls: Math.max(...repeats.map(({ awsCalls }) => awsCalls)),
+      processes: Math.max(...repeats.map(({ processes }) => processes)),
+    };
   });
+}
 
+async function serveWithKms({ world, serve }: Stage): Promise<Server> {
+  const kms = new KMS(world.clientConfig);
+  const { KeyMetadata } = await kms.createKey({}).finally(() => kms.destroy());
+  // The endpoint is spelled out, because the CLI's own KMS client may not read AWS_ENDPOINT_URL.
+  const secretsProvider = `awskms://${KeyMetadata!.KeyId}?region=${world.cluster.region}&endpoint=${world.endpoint}`;
+  return serve({ name: "kms", config: { pulumi: { backendUrl: world.backendUrl, secretsProvider } } });
+}
+
+/** Beside `pulumi refresh` on the same stack. Deriving a key from a passphrase is half of a write, so KMS is shown too. */
+export async function measureFollow(stage: Stage, runs: number): Promise<Findings> {
+  const passphrase = await followOn(stage, await stage.serve(), "single", runs);
+  await stage.stopServers();
+  const kms = await followOn(stage, await serveWithKms(stage), "kms", runs);
+  const refresh = "`pulumi refresh`";
   return {
     rows: [
-      compare("Event → state written", samples.followMs, "`pulumi refresh`", samples.refreshMs, 0.3),
-      compare("Event that changes nothing", samples.unchangedMs, "`pulumi refresh`", samples.refreshMs, 0.02),
-      atMost("… its AWS calls", Math.max(...samples.awsCalls), 1),
-      atMost("… its Pulumi processes", Math.max(...samples.processes), 0),
+      compare("Event → state written, secrets by passphrase", passphrase.followMs, refresh, passphrase.refreshMs, 0.3),
+      compare("… secrets by KMS", kms.followMs, refresh, kms.refreshMs, 0.3),
+      compare("Event that changes nothing", passphrase.unchangedMs, refresh, passphrase.refreshMs, 0.02),
+      atMost("… its AWS calls", Math.max(...passphrase.awsCalls, ...kms.awsCalls), 1),
+      atMost("… its Pulumi processes", Math.max(...passphrase.processes, ...kms.processes), 0),
     ],
-    wrong,
-    samples,
+    samples: { passphrase, kms },
   };
 }
