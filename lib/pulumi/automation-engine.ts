@@ -54,6 +54,8 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
   const root = join(config.dataDir, "work");
   const inFolder = createFolders(root);
   const limit = createLimiter(maxRuns);
+  // A write is two processes of 100 MB each, and many groups can change at once. It never waits behind a long run.
+  const limitWrites = createLimiter(2 * maxRuns);
   const runProgram = createProgramRunner({ entry: child, root, env });
   const scratchStack = createScratchStacks();
   const readOutputs = createOutputReader();
@@ -126,11 +128,13 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
       }),
 
     writeState: (deployment, facts, signal) =>
-      open(deployment.stack, signal, (workspace) =>
-        workspace.importState(async () => {
-          const state = await stateFor({ workspace, deployment, runProgram, inTurn: (task) => task() }, facts);
-          return state && withFacts(state, facts);
-        }),
+      limitWrites(signal, () =>
+        open(deployment.stack, signal, (workspace) =>
+          workspace.importState(async () => {
+            const state = await stateFor({ workspace, deployment, runProgram, inTurn: (task) => task() }, facts);
+            return state && withFacts(state, facts);
+          }),
+        ),
       ),
 
     readState: (deployment) =>

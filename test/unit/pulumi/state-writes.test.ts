@@ -1,0 +1,27 @@
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { createEngine } from "../../../lib/pulumi/automation-engine.ts";
+
+test("state writes beyond twice maxRuns wait for a turn, and all end", async () => {
+  const dataDir = mkdtempSync(join(tmpdir(), "nodetide-"));
+  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  mkdirSync(join(dataDir, "bin"));
+  const cli = `#!/bin/sh\n[ "$2" = export ] || exec cat\necho "error: no stack named 'x' found" >&2\nexit 255\n`;
+  writeFileSync(join(dataDir, "bin/pulumi"), cli, { mode: 0o700 });
+  // Each write has a folder for as long as its processes run.
+  const atOnce: number[] = [];
+  const log = () => atOnce.push(readdirSync(join(dataDir, "work")).length);
+  const pulumi = { backendUrl: `file://${dataDir}/state`, organization: "organization", project: "p", maxRuns: 1 };
+  const engine = createEngine({
+    config: { dataDir, pulumi } as any,
+    env: { PATH: `${dataDir}/bin:/usr/bin:/bin` },
+    telemetry: { log, metric() {} },
+  });
+
+  const { signal } = new AbortController();
+  const writes = ["a", "b", "c", "d", "e"].map((stack) => engine.writeState({ stack } as any, [], signal));
+  expect(await Promise.all(writes)).toEqual([false, false, false, false, false]);
+  expect(Math.max(...atOnce)).toBe(2);
+});
