@@ -99,7 +99,9 @@ async function giveUp(context: StepContext, error?: ProblemDetail): Promise<Adva
   await editRun(context, ({ run, operation, unit }) => {
     if (run.ending) {
       const first = run.ending.error?.message ?? "It was cancelled.";
-      const message = `${first} Tidying up failed too: ${error?.message} Apply the spec again, or delete the group.`;
+      const adopts = operation.command.type === "adopt" && run.adds;
+      const fix = adopts ? "Release the group, then adopt it again." : "Apply the spec again, or delete the group.";
+      const message = `${first} Tidying up failed too: ${error?.message} ${fix}`;
       const code = (run.ending.error ?? error)?.code ?? "internal";
       turnRound(operation, run, unit, { status: "failed", error: { code, message } }, []);
     } else if (error && fallback) {

@@ -78,8 +78,8 @@ export async function conclude(unit: Unit, record: GroupRecord, operation: Opera
   if (removed) record.lastApplied = operation.id;
   await close(unit, operation, record, run.ending ?? { status: "succeeded" });
   await closeLapsed(unit, record);
-  // A group that was never ours must not stay behind as a leftover, which a later apply would delete.
-  if (removed || (type === "adopt" && !record.applied)) return disown(unit, record);
+  // A failed adoption whose stack could not be forgotten keeps its record, so that a release can still remove that.
+  if (removed || (type === "adopt" && !record.applied && record.told.length === 0)) return disown(unit, record);
 
   const { health } = record;
   const appliedReferences = succeeded && run.steps.some((step) => step.type === "engine" && step.edit);

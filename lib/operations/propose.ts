@@ -37,6 +37,13 @@ export async function propose(
   if (asked.team !== record.team) {
     throw new Problem("forbidden", `${laneOf(record)} has gone to team ${record.team} since this was requested.`);
   }
+  // A group that was never ours must not be taken for a leftover, which an apply would delete.
+  if (!record.applied && record.told.some(({ adopted }) => adopted) && command.type !== "release") {
+    throw new Problem(
+      "conflict",
+      `An adoption of ${laneOf(record)} has not finished. If it failed, release the group first.`,
+    );
+  }
   const cloud = services.clouds(record.cluster);
   let { live, leftovers } = await readLive(cloud, record);
   const notes: string[] = [];

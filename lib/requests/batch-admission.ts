@@ -93,7 +93,10 @@ export async function admitBatch(unit: Unit, store: Store, caller: Caller, reque
 
   const command = upgradeCommand(request);
   const items = records
-    .filter(({ team, applied, live }) => hasRole(caller, "member", team) && live && applied?.image.amiType !== "CUSTOM")
+    .filter(
+      ({ team, applied, live }) =>
+        hasRole(caller, "member", team) && live && applied && applied.image.amiType !== "CUSTOM",
+    )
     .map(({ name, team }) => ({ name, team, command, warnings: [], administers: false }));
   return {
     team: teamOf(caller, items, () => owningTeam(caller, unit.config)),

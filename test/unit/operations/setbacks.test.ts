@@ -38,3 +38,18 @@ it("keeps a finished roll in the spec when a later step fails", async () => {
   const back = await desk.ask({ type: "apply", name: "web", spec: specOf("web") });
   expect(back).toMatchObject({ status: "awaiting-approval", plan: { impact: "roll" } });
 });
+
+it("keeps the stack of a failed adoption for a release, and lets nothing delete the group", async () => {
+  const desk = await openDesk();
+  desk.cloud.addForeignGroup("web");
+  const denied = new Problem("engine", "AccessDenied");
+  vi.spyOn(desk.engine.port, "writeState").mockRejectedValueOnce(denied);
+  vi.spyOn(desk.engine.port, "forget").mockRejectedValueOnce(denied);
+  expect((await desk.ask({ type: "adopt", name: "web" })).error?.message).toContain("Release the group");
+  const applied = await desk.ask({ type: "apply", name: "web", spec: specOf("web") }, { allow: "replace" });
+  const deleted = await desk.ask({ type: "delete", name: "web" });
+  expect([applied.error?.code, deleted.error?.code]).toEqual(["conflict", "conflict"]);
+  await desk.ask({ type: "release", name: "web" });
+  expect([desk.engine.stacks.size, desk.actions()]).toEqual([0, []]);
+  expect((await desk.ask({ type: "adopt", name: "web" })).status).toBe("succeeded");
+});
