@@ -81,7 +81,11 @@ export async function conclude(unit: Unit, record: GroupRecord, operation: Opera
   // A failed adoption whose stack could not be forgotten keeps its record, so that a release can still remove that.
   if (removed || (type === "adopt" && !record.applied && record.told.length === 0)) return disown(unit, record);
 
-  const { health } = record;
+  const { health, applied } = record;
+  if (!succeeded && applied && record.unconverged && !record.interrupted) {
+    // An edit that never went through must not stay in the stack's program, which an export would hand on.
+    record.told = record.told.map((told) => (told.number === applied.number ? applied : told));
+  }
   const appliedReferences = succeeded && run.steps.some((step) => step.type === "engine" && step.edit);
   const repaired = new Set(succeeded ? operation.plan?.changes.map(({ field }) => field) : []);
   health.drift = health.drift.filter(({ type, field }) =>

@@ -35,6 +35,11 @@ const found: Record<string, (k: number) => Move[]> = {
     request("taint", 232, { run: [k, "read"] }),
     { do: "publish-output" },
   ],
+  "leaves nothing in the stack's program of an edit that was cancelled before Pulumi wrote": (k) => [
+    request("tag", 1, { run: [k, "commit"] }),
+    { do: "fault", port: "engine", mode: "throttle", skip: 0, calls: 1, run: [2, "commit"] },
+    { do: "cancel", n: 0 },
+  ],
   "shows the size of a group that is deleted by hand, and made again or not": (k) => [
     { do: "by-hand", group: "a", n: 0, edit: "delete" },
     request(k % 2 ? "apply" : "scale", k),
