@@ -116,7 +116,14 @@ export async function admit(given: Case, request: GroupRequest): Promise<BatchIt
   authorise(caller, { scope: "write", role: "member", team: record?.team });
   if (request.type === "apply") {
     if (request.createOnly && record) throw new Problem("conflict", `${cluster}/${name} exists already.`);
-    return admitSpec(given, parseGroupSpec(request.spec, { name, presets: presetsFor(unit.config, record) }));
+    return admitSpec(
+      given,
+      parseGroupSpec(request.spec, {
+        name,
+        presets: presetsFor(unit.config, record),
+        running: record?.applied !== undefined,
+      }),
+    );
   }
   if (request.type === "adopt") {
     authorise(caller, { scope: "write", role: "admin", team: "*" });

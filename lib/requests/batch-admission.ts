@@ -37,7 +37,11 @@ function admitList(
   const { config } = unit;
   const { cluster } = request;
   const recordOf = (name: string): GroupRecord | undefined => records.find((record) => record.name === name);
-  const parsed = parseSpecFile(request.file, { cluster, presets: (name) => presetsFor(config, recordOf(name)) });
+  const parsed = parseSpecFile(request.file, {
+    cluster,
+    presets: (name) => presetsFor(config, recordOf(name)),
+    running: (name) => recordOf(name)?.applied !== undefined,
+  });
   const items: BatchItem[] = [];
   const refusals: { problem: Problem; faults: Fault[] }[] = [];
   for (const [index, group] of parsed.groups.entries()) {

@@ -29,6 +29,11 @@ function sizeUnder(base: Fields, over: Fields): Fields {
   return { ...size, initial: Math.min(Math.max(initial, min ?? 0), max ?? Number.POSITIVE_INFINITY) };
 }
 
+/** For a group that runs already, where `initial` counts no more and must not stand in the way of new bounds. */
+export function withInitialInside(spec: Fields): Fields {
+  return isMap(spec.size) ? { ...spec, size: sizeUnder(spec.size, {}) } : spec;
+}
+
 /** Lays a patch over a stored spec, or a spec over its preset. */
 export function overlay(base: Fields, over: Fields, options: { keepStrayNulls: boolean }): Fields {
   const under =

@@ -3,7 +3,7 @@ import { familyOf } from "./ami.ts";
 import { checkAcrossFields } from "./cross-checks.ts";
 import { isMap, joinPath, type Report, reportTo, show } from "./faults.ts";
 import { limits } from "./limits.ts";
-import { overlay, renameDesiredSize } from "./merge.ts";
+import { overlay, renameDesiredSize, withInitialInside } from "./merge.ts";
 import { anchorKey, groupNamePattern, groupNameWords } from "./naming-rules.ts";
 import { below, expected, readWith, toText, unknownField, validFields, withoutEmpty } from "./readers.ts";
 import { isEmpty } from "./reference-fields.ts";
@@ -16,6 +16,14 @@ export type Presets = Record<string, Record<string, Json>>;
 export interface ParsedSpec {
   spec: GroupSpec;
   warnings: string[];
+}
+
+interface GroupOptions {
+  name?: string;
+  presets?: Presets;
+  path?: string;
+  /** The group exists already. */
+  running?: boolean;
 }
 
 const required = {
@@ -67,11 +75,7 @@ function withPreset(
 }
 
 /** Adds a group's faults to `faults`. The spec is whole only if there are none. */
-export function readGroupSpec(
-  input: unknown,
-  options: { name?: string; presets?: Presets; path?: string },
-  faults: Fault[],
-): ParsedSpec | undefined {
+export function readGroupSpec(input: unknown, options: GroupOptions, faults: Fault[]): ParsedSpec | undefined {
   const warnings: Fault[] = [];
   const report = reportTo(faults, options.path);
   if (!isMap(input)) {
@@ -81,6 +85,7 @@ export function readGroupSpec(
   const renamed = renameDesiredSize(input, reportTo(warnings, options.path), report);
   const merged = withPreset(renamed, options.presets, report);
   let given = withoutEmpty(merged ?? renamed);
+  if (options.running) given = withInitialInside(given);
   if (given.name === undefined && options.name !== undefined) given = { ...given, name: options.name };
 
   const valid = readFields(given, report);
@@ -109,10 +114,7 @@ export function readGroupSpec(
 }
 
 /** Validates one group's spec and gives its canonical spelling. Without `presets`, a named preset is not merged. */
-export function parseGroupSpec(
-  input: unknown,
-  options: { name?: string; presets?: Presets; path?: string } = {},
-): ParsedSpec {
+export function parseGroupSpec(input: unknown, options: GroupOptions = {}): ParsedSpec {
   const faults: Fault[] = [];
   const parsed = readGroupSpec(input, options, faults);
   if (!parsed || faults.length > 0) throw Problem.of("invalid", faults);
@@ -143,7 +145,11 @@ export function readFileFields(input: unknown, report: Report): { cluster?: stri
 /** Validates `{cluster?, nodeGroups}` or a bare list. Either way, faults are at paths such as `nodeGroups[0].size`. */
 export function parseSpecFile(
   input: unknown,
-  options: { cluster?: string; presets?: Presets | ((name: string) => Presets) } = {},
+  options: {
+    cluster?: string;
+    presets?: Presets | ((name: string) => Presets);
+    running?: (name: string) => boolean;
+  } = {},
 ): { cluster?: string; groups: ParsedSpec[] } {
   const faults: Fault[] = [];
   const report = reportTo(faults);
@@ -168,7 +174,7 @@ export function parseSpecFile(
     const path = joinPath("nodeGroups", index);
     const name = (isMap(entry) && toText(entry.name)?.trim()) || "";
     const presets = typeof options.presets === "function" ? options.presets(name) : options.presets;
-    const parsed = readGroupSpec(entry, { presets, path }, faults);
+    const parsed = readGroupSpec(entry, { presets, path, running: options.running?.(name) }, faults);
     if (parsed) groups.push(parsed);
     if (names.has(name))
       report(`${show(name)} is also the name of an earlier group. Rename one.`, "nodeGroups", index, "name");

@@ -70,7 +70,7 @@ describe.each(kinds)("the size of a %s group", (kind) => {
 
   test("rises to a new minimum, as the plan said", async () => {
     await startAt(3);
-    const { plan } = await t.service.must("PATCH", name, { size: { min: 5 } });
+    const { plan } = await t.service.must("PUT", name, sized({ min: 5, max: 10, initial: 2 }));
     expect(plan.changes).toContainEqual(
       expect.objectContaining({ field: "size.live", from: 3, to: 5, impact: "in-place" }),
     );
