@@ -110,7 +110,8 @@ export const PROGRAMS = {
     label: "cfn-lint 1.47 or later",
     home: "pipx install cfn-lint",
     present: (env) => atLeast(pythonVersions("cfn-lint", ["cfn-lint"], env), 1, 47),
-    conda: ["cfn-lint"],
+    // The launcher of conda-forge's build does not start.
+    conda: [],
     pip: "cfn-lint",
   },
   "lambda-emulator": {

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Rig, startRig, type Work } from "./rig.ts";
+import { type Moment, type Rig, startRig, type Work } from "./rig.ts";
 
 /** `npm run test:crash` kills after every write. Other runs take a seeded sample. */
 const exhaustive = (import.meta as any).env.MODE === "exhaustive";
@@ -17,16 +17,17 @@ export function describeCrashes(kind: string, target: "aws" | "store", fewest: R
     });
     afterAll(() => rig?.stop());
 
-    const crash = async (work: Work, nth: number) => {
+    const nthWrite = (nth: number): Moment => (target === "aws" ? { aws: nth } : { store: nth });
+    const crash = async (work: Work, moment?: Moment) => {
       await rig.prepare(work);
-      const write = await rig.crash(work, target === "aws" ? { aws: nth } : { store: nth }).catch((error) => {
+      const write = await rig.crash(work, moment).catch((error) => {
         console.log(
-          `Failed at write ${nth} of the ${work}`,
+          `Failed at ${JSON.stringify(moment)} of the ${work}`,
           rig.log.filter(({ level }) => level !== "DEBUG").slice(-12),
         );
         throw error;
       });
-      if (exhaustive && write) console.log(`${kind} ${work}: killed after ${target} write ${nth} (${write})`);
+      if (exhaustive && write) console.log(`${kind} ${work}: killed after ${JSON.stringify(moment)} (${write})`);
       return write;
     };
 
@@ -37,22 +38,43 @@ export function describeCrashes(kind: string, target: "aws" | "store", fewest: R
           seed: seed + work.length,
           numRuns: 1,
         });
-        expect(await crash(work, nth)).toBeDefined();
+        expect(await crash(work, nthWrite(nth))).toBeDefined();
       },
     );
+
+    async function afterEachStoreWrite(works: Work[]) {
+      for (let nth = 1, left = works; left.length > 0; nth++) {
+        for (const work of left) {
+          if (await crash(work, { store: nth })) continue;
+          expect(nth).toBeGreaterThan(fewest[work]);
+          left = left.filter((other) => other !== work);
+        }
+      }
+    }
+
+    /** The engine writes in parallel and in no fixed order, so the writes are taken from an undisturbed run. */
+    async function afterEachAwsWrite(works: Work[]) {
+      const moments: Moment[][] = [];
+      for (const work of works) {
+        await crash(work);
+        const actions = (await rig.world.writes()).map(({ action }) => action);
+        expect(actions.length).toBeGreaterThanOrEqual(fewest[work]);
+        moments.push(
+          actions.map((action, at) => ({ action, aws: actions.slice(0, at + 1).filter((it) => it === action).length })),
+        );
+      }
+      while (moments.some((left) => left.length > 0)) {
+        for (const [index, work] of works.entries()) {
+          const moment = moments[index].shift();
+          if (moment) expect(await crash(work, moment)).toBeDefined();
+        }
+      }
+    }
 
     // A create and a delete take turns, since each leaves what the other needs.
     test.runIf(exhaustive).each([[["create", "delete"]], [["roll"]], [["replacement"]]] as [Work[]][])(
       "leaves a %s that its successor finishes, whichever write it is",
-      async (works) => {
-        for (let nth = 1, left = works; left.length > 0; nth++) {
-          for (const work of left) {
-            if (await crash(work, nth)) continue;
-            expect(nth).toBeGreaterThan(fewest[work]);
-            left = left.filter((other) => other !== work);
-          }
-        }
-      },
+      target === "aws" ? afterEachAwsWrite : afterEachStoreWrite,
       hours,
     );
   });

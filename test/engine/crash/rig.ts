@@ -18,6 +18,8 @@ import { eventually } from "../../support/service.ts";
 import { startWorld } from "../../support/world.ts";
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
+/** After the worker's nth write to the store, or after its nth write to AWS, of one action or of any. */
+export type Moment = { store: number } | { aws: number; action?: string };
 export type Work = "create" | "roll" | "replacement" | "delete";
 
 const admin: Caller = {
@@ -157,17 +159,24 @@ export async function startRig(kind: string, provider: "warm" | "cold") {
    * Does a piece of work, and kills its worker after the given write. Gives that write, or nothing if the work has
    * fewer. Events and a sweep come in before the successor starts.
    */
-  async function crash(work: Work, after: { store: number } | { aws: number }) {
+  async function crash(work: Work, after?: Moment) {
+    // The shared role's access entry outlives a group, and a create is to make it each time.
+    const entry = { clusterName: "demo", principalArn: cluster.nodeRoleArn };
+    if (work === "create") await world.eks.deleteAccessEntry(entry).catch(() => {});
     await world.reset();
     const size = (await view())?.status.size.live ?? 2;
-    const hold = "aws" in after ? await world.hold({ writes: true, when: "after", skip: after.aws - 1 }) : undefined;
+    const rule = after && "aws" in after && { action: after.action, skip: after.aws - 1 };
+    const hold = rule ? await world.hold({ ...rule, writes: true, when: "after" }) : undefined;
     const { id } = await request(work);
-    const worker = startWorker("store" in after ? after.store : undefined);
+    const worker = startWorker(after && "store" in after ? after.store : undefined);
     let write: string | undefined;
-    const struck = hold?.reached().then(async (call) => {
-      write = call?.action;
-      if (write) await worker.kill();
-    });
+    const struck = hold?.reached().then(
+      ({ action }) => {
+        write = action;
+        return worker.kill();
+      },
+      () => {},
+    );
     await eventually(async () => worker.dead() || (await ended(id)), `the ${work} or its end`);
     await hold?.release();
     await struck;
