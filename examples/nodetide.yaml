@@ -71,7 +71,7 @@ auth:
     - ["token:admin", "slack:T0123ABCD/U0123ABCD"]
 
 slack:
-  signingSecret: { env: SLACK_SIGNING_SECRET }
+  signingSecret: { ssm: /nodetide/slack-signing-secret }
   botToken: { secretsManager: nodetide/slack-bot-token }
   workspaces:
     T0123ABCD:

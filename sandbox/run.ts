@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { renameSync, writeFileSync } from "node:fs";
-import { relative } from "node:path";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import { stringify } from "yaml";
 import { Controls } from "./aws/control/client.ts";
 import { awaitLine, endChild, modulePath, spawnTied } from "./child.ts";
@@ -105,9 +105,18 @@ async function start({ folder, port, runtime }: RunOptions, home: Home, parts: P
   await new Controls(awsEndpoint).eventTarget({ url: `${url}/v1/events`, token: eventsToken });
   parts.stopping.throwIfAborted();
 
+  linkCommand(homePaths(folder).bin);
   writeWhole(home.shellFile, shellFile({ ...env, NODETIDE_HOME: folder, NODETIDE_URL: url, NODETIDE_TOKEN: token }));
   writeWhole(home.sandboxFile, `${JSON.stringify({ url, token, awsEndpoint, slackSigningSecret, env }, null, 2)}\n`);
   console.log(nextSteps(url, awsEndpoint, home));
+}
+
+/** Puts `nodetide` on the sandbox's PATH. In an installed package this module is one folder deeper. */
+function linkCommand(bin: string): void {
+  const launcher = ["..", "../.."].map((up) => join(import.meta.dirname, up, "bin/nodetide.mjs")).find(existsSync);
+  if (!launcher) return;
+  const script = `#!/bin/sh\nexec ${shellWord(process.execPath)} ${shellWord(launcher)} "$@"\n`;
+  writeFileSync(join(bin, "nodetide"), script, { mode: 0o700 });
 }
 
 /** Scripts wait for these files to appear, so they appear complete. They hold tokens. */
@@ -121,7 +130,6 @@ function nextSteps(url: string, awsEndpoint: string, home: Home): string {
     const near = relative(process.cwd(), path);
     return shellWord(near.startsWith("..") ? path : `./${near}`);
   };
-  const sandbox = `node ${shown(modulePath("./main"))}`;
   return `
 The sandbox is ready. Nothing in it reaches a real account.
   nodetide   ${url}
@@ -132,8 +140,8 @@ In another terminal:
   curl -X PUT "$NODETIDE_URL/v1/clusters/demo/node-groups/batch" \\
     -H "Authorization: Bearer $NODETIDE_TOKEN" -H "Content-Type: application/json" \\
     -d '{"instanceTypes": ["m6i.large"], "size": {"min": 1, "max": 10, "initial": 2}}'
-  ${sandbox} describe demo/batch      # what EKS holds, once the group exists
-  ${sandbox} autoscale demo/batch 7   # play the autoscaler
+  nodetide sandbox describe demo/batch      # what EKS holds, once the group exists
+  nodetide sandbox autoscale demo/batch 7   # play the autoscaler
 
 Ctrl-C stops everything.`;
 }
