@@ -3,6 +3,7 @@ import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Config } from "../config/types.ts";
 import { Problem } from "../errors/problem.ts";
+import type { Deployment } from "../spec/deployment.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
 import type { Engine, StateFacts } from "./engine.ts";
 import { changesIn, resultOf, stackOutputsIn } from "./events.ts";
@@ -60,6 +61,14 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
   const scratchStack = createScratchStacks();
   const readOutputs = createOutputReader();
 
+  let previewed: { stack: string; state: State; at: number } | undefined;
+
+  /** An update reads the state only for its secrets settings and for what to import, so it can spare the export. */
+  function justPreviewed({ stack, generations }: Deployment): State | undefined {
+    const isFresh = previewed?.stack === stack && Date.now() - previewed.at < 1000;
+    return isFresh && !generations.some(({ adopted }) => adopted) ? previewed?.state : undefined;
+  }
+
   function qualify(stack: string): string {
     return [organization, project]
       .slice(0, Math.max(0, 3 - stack.split("/").length))
@@ -73,6 +82,7 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
     task: (workspace: Workspace) => Promise<T>,
   ): Promise<T> {
     signal?.throwIfAborted();
+    if (previewed?.stack === stack) previewed = undefined;
     // The CLI does not create a backend's folder. One elsewhere may be a mistyped or unmounted path, so it stays an error.
     const backendFolder = backendUrl.startsWith("file:///") ? fileURLToPath(backendUrl) : undefined;
     if (backendFolder?.startsWith(config.dataDir + sep)) await mkdir(backendFolder, { recursive: true });
@@ -98,28 +108,33 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
     preview: (deployment, signal) =>
       run(deployment.stack, signal, async (workspace) => {
         let scratch: ScratchStack | undefined;
+        let read: State | undefined;
         try {
           const events = await runProgram("preview", deployment, async () => {
             const state = await workspace.exportState();
             if (!state) scratch = scratchStack(workspace, deployment);
             await (scratch ? scratch.workspace.init() : workspace.prepare(state));
+            read = state;
             return { workspace: scratch?.workspace ?? workspace, state };
           });
+          previewed = read && { stack: deployment.stack, state: read, at: Date.now() };
           return changesIn(events);
         } finally {
           await scratch?.discard();
         }
       }),
 
-    up: (deployment, signal) =>
-      run(deployment.stack, signal, async (workspace) => {
+    up(deployment, signal) {
+      const known = justPreviewed(deployment);
+      return run(deployment.stack, signal, async (workspace) => {
         const events = await runProgram("up", deployment, async () => {
-          const state = await workspace.exportState();
+          const state = known ?? (await workspace.exportState());
           await (state ? workspace.prepare(state) : workspace.init());
           return { workspace, state };
         });
         return resultOf(stackOutputsIn(events));
-      }),
+      });
+    },
 
     refresh: (deployment, signal) =>
       run(deployment.stack, signal, async (workspace) => {

@@ -101,7 +101,7 @@ describe.each(["managed", "self-managed"] as const)("a %s group with a reference
     const fields = [kind === "managed" ? "labels" : "tags"];
     expect(changes).toContainEqual({ resource: "group", generation: 1, action: "update", name: "group-1", fields });
     const { generations } = await engine.up(edited, signal);
-    expect(commands).toEqual(["stack export", "preview", "stack export", "up"]);
+    expect(commands).toEqual(["stack export", "preview", "up"]);
     expect(generations[0]!.scaling.desired).toBe(7);
     expect((await world.describe(scalingGroup)).autoScalingGroup.DesiredCapacity).toBe(7);
     expect((await stateOf(world, edited)).secrets_providers).toEqual(before.secrets_providers);
