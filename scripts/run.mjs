@@ -37,6 +37,7 @@ const TASKS = {
     commands: (args) => [
       [bin("biome"), "ci", "--error-on-warnings", ...args],
       ["node", "scripts/check-imports.ts"],
+      [bin("knip"), "--no-progress"],
     ],
   },
   typecheck: {

@@ -51,7 +51,7 @@ export function wasRetried(error: unknown): boolean {
 }
 
 /** `action` completes "Could not …". */
-export function toProblem(action: string, error: unknown): Problem {
+function toProblem(action: string, error: unknown): Problem {
   if (error instanceof Problem) return error;
   const cause: SdkError = error instanceof Error ? error : new Error(String(error));
   const status = cause.$metadata?.httpStatusCode ?? 0;

@@ -24,7 +24,7 @@ export interface ClusterConfig {
 /** Settings that give root on a node or its network. `userData` covers kubelet and bootstrap arguments too. */
 export type Privilege = "userData" | "ami" | "nodeRole" | "securityGroups";
 
-export interface Quota {
+interface Quota {
   nodes?: number;
   vcpus?: number;
   gpus?: number;
@@ -51,7 +51,7 @@ export interface Guardrail {
 }
 
 /** A second person must approve plans of at least this class. */
-export interface ApprovalRule {
+interface ApprovalRule {
   teams?: string[];
   clusters?: string[];
   /** Default `in-place`. */

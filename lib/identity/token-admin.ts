@@ -7,7 +7,7 @@ import { parseDuration } from "../spec/duration.ts";
 import type { Store } from "../store/store.ts";
 import { hashToken, newToken, type TokenRecord, tokensByHash, tokensByName } from "./token-record.ts";
 
-export interface TokenRequest {
+interface TokenRequest {
   name: string;
   grants?: Grant[];
   /** Defaults to read and write for a token with grants. */

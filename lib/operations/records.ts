@@ -13,7 +13,7 @@ import type { GroupSpec, Json, Kind, LaunchTemplate, SelfOutput } from "../spec/
 export type PresetCopy = Record<string, Record<string, Json>>;
 
 /** What is known of one generation in the cloud and in the stack. */
-export interface Tracked {
+interface Tracked {
   autoScalingGroupName?: string;
   /** Our template's newest version. */
   launchTemplate?: LaunchTemplate;
@@ -98,7 +98,7 @@ export type BatchCommand =
   /** Its items are found by the worker. */
   | { type: "adopt-all"; items?: BatchItem[] };
 
-export interface Consent {
+interface Consent {
   plan: Plan;
   by: Actor;
   at: number;

@@ -12,7 +12,7 @@ export interface Sought {
   autoScalingGroup?: string;
 }
 
-export interface Found {
+interface Found {
   /** What the provider imports it by. */
   id: string;
   /** For a group. */

@@ -4,7 +4,7 @@ import { type StackOutputs, secretMark } from "./engine.ts";
 import { isObject, isSecret, rootOf, type State, signatureKey } from "./state.ts";
 import type { Workspace } from "./workspace.ts";
 
-export function markSecrets(value: Json): Json {
+function markSecrets(value: Json): Json {
   if (isSecret(value)) return { [secretMark]: true };
   if (Array.isArray(value)) return value.map(markSecrets);
   if (!isObject(value)) return value;

@@ -28,7 +28,7 @@ export interface StateResource {
   delete?: boolean;
 }
 
-export interface Snapshot {
+interface Snapshot {
   secrets_providers?: { type: string; state?: { salt?: string; url?: string; encryptedkey?: string } };
   resources?: StateResource[];
   pending_operations?: { type: string; resource: StateResource }[];

@@ -20,7 +20,7 @@ import type { OperationView, Request, RequestOptions } from "./api.ts";
 import { admitBatch, type BatchRequest } from "./batch-admission.ts";
 
 const keyLifetime = 24 * 3_600_000;
-export const maxOpenOperations = 50;
+const maxOpenOperations = 50;
 
 type Common = Pick<Operation, "cluster" | "requestedBy"> & Partial<Operation>;
 

@@ -19,7 +19,7 @@ import { effects, formatTaint } from "./taints.ts";
 import type { GroupSpec, Taint } from "./types.ts";
 
 /** `typed` text may hold references and escapes. `resolved` text is what it says, and is never scanned. */
-export type Stage = "typed" | "resolved";
+type Stage = "typed" | "resolved";
 
 type TaintEntry = string | { key: string; value?: string; effect: string };
 

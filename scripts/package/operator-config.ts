@@ -17,7 +17,7 @@ export interface OperatorConfig {
   secretsProvider?: string;
 }
 
-export function secretsOf({ pulumi, slack }: Config): Record<string, SecretSource | undefined> {
+function secretsOf({ pulumi, slack }: Config): Record<string, SecretSource | undefined> {
   return {
     "pulumi.passphrase": pulumi.passphrase,
     "pulumi.accessToken": pulumi.accessToken,

@@ -10,7 +10,7 @@ export interface QueueHarness {
 }
 
 export const idle: Turn = { next: "idle" };
-export const eventually = (check) => vi.waitFor(check, { timeout: 15_000, interval: 5 });
+const eventually = (check) => vi.waitFor(check, { timeout: 15_000, interval: 5 });
 export const aborted = (signal: AbortSignal) => new Promise((resolve) => signal.addEventListener("abort", resolve));
 
 export function recordLogs() {

@@ -38,7 +38,7 @@ export interface CloudWrite {
   detail?: unknown;
 }
 
-export const durations = { create: 20_000, update: 1000, roll: 60_000, delete: 10_000, boot: 5000 };
+const durations = { create: 20_000, update: 1000, roll: 60_000, delete: 10_000, boot: 5000 };
 const surge = 2;
 
 export function sameTaint(a: Taint, b: Taint) {

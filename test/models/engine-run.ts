@@ -7,7 +7,7 @@ import { type Account, type Group, sameTaint } from "./account.ts";
 import { accountId } from "./catalogue.ts";
 import { differingInputs, type Editable, editableOf, settingsOf, templateDataOf } from "./program.ts";
 
-export interface GroupState {
+interface GroupState {
   cluster: string;
   physicalName: string;
   autoScalingGroupName: string;

@@ -4,7 +4,7 @@ import { startWorld, type World } from "./world.ts";
 
 export const kinds = ["managed", "self-managed"] as const;
 
-export const groupTypes = ["aws:eks/nodeGroup:NodeGroup", "aws:autoscaling/group:Group"];
+const groupTypes = ["aws:eks/nodeGroup:NodeGroup", "aws:autoscaling/group:Group"];
 
 export function spec(kind: string, more: object = {}) {
   return { kind, instanceTypes: ["m6i.large"], size: { min: 1, max: 10, initial: 2 }, ...more };

@@ -35,7 +35,7 @@ async function started(context: StepContext, update: string | undefined): Promis
 }
 
 /** How the update that this step started is doing. Nothing if it started none. */
-export async function poll(context: StepContext, number: number, doing: string): Promise<Outcome | undefined> {
+async function poll(context: StepContext, number: number, doing: string): Promise<Outcome | undefined> {
   const { cloud, run, operation } = context;
   const generation = generationOf(context, number);
   if (run.update === undefined || !generation) return undefined;

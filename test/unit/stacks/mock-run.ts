@@ -3,7 +3,7 @@ import { MockMonitor } from "@pulumi/pulumi/runtime/mocks.js";
 import { waitForRPCs } from "@pulumi/pulumi/runtime/settings.js";
 import { vi } from "vitest";
 
-export interface Registered {
+interface Registered {
   type: string;
   name: string;
   inputs: any;
