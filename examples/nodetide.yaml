@@ -50,7 +50,7 @@ presets:
     disk: { size: 200 }
 
 auth:
-  # Make a token with `openssl rand -hex 32`, and its hash with `printf %s TOKEN | sha256sum`.
+  # `nodetide token generate` prints a token and the first entry; add `eventbridge --scope events` for the second.
   # No known token has either of these hashes.
   tokens:
     - name: admin
