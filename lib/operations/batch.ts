@@ -147,6 +147,18 @@ export function currentChild({ groups }: Operation): string | undefined {
   return groups?.find(({ operation, status }) => operation !== undefined && !hasEnded(status))?.operation;
 }
 
+/** A batch that has waited for approval must not overwrite what was applied to one of its groups meanwhile. */
+async function laterSpec({ store }: Session, batch: Batch, items: BatchItem[]): Promise<ProblemDetail | undefined> {
+  const waited = batch.status === "awaiting-approval" || batch.consent !== undefined;
+  if (!waited || batch.groups?.some(({ operation }) => operation !== undefined)) return undefined;
+  for (const { name } of items) {
+    const record = await store.get(groups, laneOf({ cluster: batch.cluster, name }));
+    const lapsed = lapse({ ...batch, deadline: undefined }, record, 0);
+    if (lapsed) return { ...lapsed, message: `${name}: ${lapsed.message}` };
+  }
+  return undefined;
+}
+
 /** Plans every group before any is touched. Each plan is stored as it is made, so a successor goes on from there. */
 export async function workOnBatch(session: Session, id: string): Promise<Turn> {
   for (;;) {
@@ -168,7 +180,9 @@ export async function workOnBatch(session: Session, id: string): Promise<Turn> {
     } else if (!batch.plan) {
       await editOpen(session, id, (fresh, unit) => decide(unit, fresh, items));
     } else {
+      const overtaken = await laterSpec(session, batch, items);
       await editOpen(session, id, async (fresh, unit) => {
+        if (overtaken && !currentChild(fresh)) return end(unit, fresh, "cancelled", overtaken);
         if (fresh.status !== "awaiting-approval" || currentChild(fresh)) return carryOut(unit, fresh, items);
         const lapsed = lapse(fresh, undefined, unit.now);
         if (lapsed || fresh.cancelledBy) await end(unit, fresh, "cancelled", lapsed);

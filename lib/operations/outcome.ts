@@ -48,6 +48,8 @@ async function moveClaim(unit: Unit, record: GroupRecord, team: string, claim: C
   const held = { lane: laneOf(record), key: appliedClaim };
   if (team !== record.team || !claim) await setClaim(unit, { ...held, team: record.team });
   if (claim) await setClaim(unit, { ...held, team, claim });
+  // Only the team whose list made a group may prune it.
+  if (team !== record.team) record.listed = undefined;
   record.team = team;
 }
 

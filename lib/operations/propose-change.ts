@@ -1,6 +1,6 @@
 import type { LiveGroup } from "../aws/cloud.ts";
 import { Problem } from "../errors/problem.ts";
-import { creationChanges, removal, shapeChanges } from "../plan/changes.ts";
+import { creationChanges, forcing, removal, shapeChanges } from "../plan/changes.ts";
 import { makePlan } from "../plan/consent.ts";
 import { asFound } from "../plan/drift.ts";
 import { differences, fieldsOf, rootOf, sameForEngine } from "../plan/fields.ts";
@@ -171,6 +171,7 @@ async function proposeUpdate(situation: Case, edit: Edit, applied: Generation, l
 
   const rolls = impact === "roll";
   if (rolls) refuseDowngrade(current, draft);
+  if (rolls && command.type === "upgrade" && command.force) changes.push(forcing(live));
   const edited = shape.some((change) => change.impact !== "none") && edit.scope === "all";
   const target = await finishTarget(situation, {
     ...draft,

@@ -71,3 +71,12 @@ export function removal(field: "group" | "leftover", live: LiveGroup): Change {
     nodes: live.scaling.desired,
   };
 }
+
+/** In the plan, so that whoever approves the roll sees it and consent is bound to it. */
+export function forcing({ kind, scaling }: LiveGroup): Change {
+  const reason =
+    kind === "managed"
+      ? "Nodes are terminated even if disruption budgets keep their pods from being evicted."
+      : "Instances that are protected from scale-in are replaced too.";
+  return { field: "force", to: true, impact: "roll", reason, nodes: scaling.desired };
+}

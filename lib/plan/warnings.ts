@@ -31,7 +31,7 @@ export function changeWarnings(changes: Change[], target: Generation): string[] 
       "With a custom AMI, new nodes also register with the earlier taints until the next roll.",
     impact === "roll" &&
       (kind === "managed"
-        ? "EKS drains each node and honours disruption budgets. Once the roll has begun it cannot be stopped."
+        ? `EKS drains each node and ${has("force") ? "overrides" : "honours"} disruption budgets. Once the roll has begun it cannot be stopped.`
         : "An instance refresh launches new nodes first, then terminates the old ones without draining them. They are drained only if the cluster runs a termination handler on a lifecycle hook of this group."),
   ].filter((warning) => typeof warning === "string");
 }

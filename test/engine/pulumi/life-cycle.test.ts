@@ -67,7 +67,7 @@ describe.each(["managed", "self-managed"] as const)("a %s group with a reference
     expect(commands).toEqual(["stack export", "stack init", "up"]);
     expect(logs.join()).not.toContain(secret);
     expect(await filesHolding(secret)).toEqual([]);
-    expect(await readdir(join(config.dataDir, "work"))).toEqual(["compiled"]);
+    expect(await readdir(join(config.dataDir, "work"))).toEqual([]);
   });
 
   test("has a new size written into inputs, outputs and stack outputs, with no provider", async () => {

@@ -63,6 +63,38 @@ describe("a list", () => {
     expect([(await desk.approve(operation)).error?.code, desk.cloud.groups("web").length]).toEqual(["conflict", 1]);
   });
 
+  it("does not prune a group that another team's list made and an admin handed over", async () => {
+    const desk = await openDesk();
+    await desk.ask({ type: "apply-list", file: list(["moved"]), team: "platform" });
+    await desk.ask({ type: "patch", name: "moved", patch: { team: "data" } });
+    await desk.ask({ type: "apply-list", file: list(["kept"]), team: "data", prune: true });
+    expect(desk.cloud.groups("moved")).toHaveLength(1);
+  });
+
+  it("touches nothing if one of its groups was edited while it awaited approval", async () => {
+    const desk = await openDesk({ a: {}, b: {} });
+    const operation = await desk.ask({ type: "apply-list", file: list(["a", "b"], rolling[0]) });
+    await desk.ask({ type: "patch", name: "b", patch: { size: { max: 30 } } });
+    const ended = await desk.approve(operation);
+    expect([ended.status, outcomes(ended), desk.actions()]).toEqual([
+      "cancelled",
+      ["a skipped", "b skipped"],
+      ["resize"],
+    ]);
+  });
+
+  it("shows a forced upgrade to whoever approves it", async () => {
+    const desk = await openDesk({ a: {} });
+    desk.cloud.publishAmi();
+    const [plain, forced] = [
+      await desk.ask({ type: "upgrade-all" }),
+      await desk.ask({ type: "upgrade-all", force: true }),
+    ];
+    expect(forced.plan?.digest).not.toBe(plain.plan?.digest);
+    expect(forced.groups?.[0]?.plan?.changes).toContainEqual(expect.objectContaining({ field: "force", to: true }));
+    expect(forced.warnings.join()).toContain("overrides disruption budgets");
+  });
+
   it("prunes nothing after a failure", async () => {
     const desk = await openDesk();
     await desk.ask({ type: "apply-list", file: list(["old"]) });
