@@ -7,7 +7,7 @@ import { variablesOf } from "./variables.ts";
 
 interface Template {
   Parameters?: object;
-  Resources: Record<string, { Properties: Record<string, unknown> }>;
+  Resources: Record<string, { Properties: Record<string, unknown>; DependsOn?: string | string[] }>;
 }
 
 /** As much of osls as is used here. */
@@ -31,6 +31,17 @@ function askForImage(template: Template): void {
   Object.assign(template.Resources.WorkerLambdaFunction?.Properties ?? {}, {
     Code: { ImageUri: { Ref: "WorkerImage" } },
   });
+}
+
+/** osls also declares dependencies that a reference already makes, and cfn-lint warns of each. */
+function dropImpliedDependencies({ Resources }: Template): void {
+  for (const resource of Object.values(Resources)) {
+    const properties = JSON.stringify(resource.Properties ?? {});
+    const isImplied = (id: string): boolean =>
+      [`"Ref":"${id}"`, `"Fn::GetAtt":["${id}"`].some((use) => properties.includes(use));
+    const needed = [resource.DependsOn ?? []].flat().filter((id) => !isImplied(id));
+    resource.DependsOn = needed.length > 0 ? needed : undefined;
+  }
 }
 
 export default class NodetidePlugin {
@@ -65,6 +76,9 @@ export default class NodetidePlugin {
       async "before:package:createDeploymentArtifacts"(): Promise<void> {
         await buildArtefacts((await operator()).config, join(serverless.serviceDir, ".serverless"));
         if (offline) serverless.service.getFunction("worker").image = unbuiltImage;
+      },
+      "after:aws:package:finalize:mergeCustomProviderResources"(): void {
+        dropImpliedDependencies(serverless.service.provider.compiledCloudFormationTemplate);
       },
       "after:package:compileFunctions"(): void {
         if (offline) askForImage(serverless.service.provider.compiledCloudFormationTemplate);
