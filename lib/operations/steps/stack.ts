@@ -73,7 +73,8 @@ export async function runEngine(context: StepContext, step: Extract<Step, { type
     // The program stops before it uses a value that is not the planned one.
     if (!hasCode(error, "reference") || run.adds) throw error;
     await editRecord(session, (record) => {
-      record.told = before.told;
+      // Not as it was told before, since an earlier try of this step may have left the target there.
+      record.told = before.told.map((told) => (told.number === record.applied?.number ? record.applied : told));
     });
     return { is: "outdated", confirm: true };
   }

@@ -35,6 +35,11 @@ const found: Record<string, (k: number) => Move[]> = {
     request("taint", 232, { run: [k, "read"] }),
     { do: "publish-output" },
   ],
+  "leaves nothing of an unapproved plan there after a hand-over either": (k) => [
+    request("tag", 0, { run: [k, "read"] }),
+    { do: "abort", n: 0, run: [1, "commit"] },
+    { do: "publish-output" },
+  ],
   "leaves nothing in the stack's program of an edit that was cancelled before Pulumi wrote": (k) => [
     request("tag", 1, { run: [k, "commit"] }),
     { do: "fault", port: "engine", mode: "throttle", skip: 0, calls: 1, run: [2, "commit"] },
