@@ -55,9 +55,14 @@ export function describeCrashes(kind: string, target: "aws" | "store", fewest: R
     /** The engine writes in parallel and in no fixed order, so the writes are taken from an undisturbed run. */
     async function afterEachAwsWrite(works: Work[]) {
       const moments: Moment[][] = [];
+      // A group that an earlier crash left may need a write that later runs do not, so start afresh.
+      await rig.prepare("create");
       for (const work of works) {
         await crash(work);
-        const actions = (await rig.world.writes()).map(({ action }) => action);
+        const sent = (await rig.world.writes()).map(({ action }) => action);
+        // A repeated access entry is refused by AWS, so it is no write.
+        const actions = sent.filter((action, at) => action !== "CreateAccessEntry" || sent.indexOf(action) === at);
+        console.log(`${kind} ${work}: ${actions.join(", ")}`);
         expect(actions.length).toBeGreaterThanOrEqual(fewest[work]);
         moments.push(
           actions.map((action, at) => ({ action, aws: actions.slice(0, at + 1).filter((it) => it === action).length })),

@@ -160,9 +160,10 @@ export async function startRig(kind: string, provider: "warm" | "cold") {
    * fewer. Events and a sweep come in before the successor starts.
    */
   async function crash(work: Work, after?: Moment) {
-    // The shared role's access entry outlives a group, and a create is to make it each time.
+    // The shared role's access entry outlives a group, and a new group is to make it each time.
     const entry = { clusterName: "demo", principalArn: cluster.nodeRoleArn };
-    if (work === "create") await world.eks.deleteAccessEntry(entry).catch(() => {});
+    if (work === "create" || (work === "replacement" && kind !== "managed"))
+      await world.eks.deleteAccessEntry(entry).catch(() => {});
     await world.reset();
     const size = (await view())?.status.size.live ?? 2;
     const rule = after && "aws" in after && { action: after.action, skip: after.aws - 1 };
