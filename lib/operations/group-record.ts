@@ -114,3 +114,8 @@ export async function tell(unit: Unit, record: GroupRecord, generations: Generat
     delete record.tracked[Number(number)];
   }
 }
+
+/** Puts the applied generation back in place of an edit of it that never went through. */
+export function withdrawEdit(record: GroupRecord, told = record.told): void {
+  record.told = told.map((generation) => (generation.number === record.applied?.number ? record.applied : generation));
+}

@@ -5,10 +5,11 @@ import type { Generation } from "../spec/deployment.ts";
 import { parseDuration } from "../spec/duration.ts";
 import { appliedClaim, setClaim } from "./claims.ts";
 import { laneOf } from "./collections.ts";
-import { newRecord, tell } from "./group-record.ts";
+import { newRecord, tell, withdrawEdit } from "./group-record.ts";
 import { close, closeLapsed } from "./lifecycle.ts";
 import type { GroupRecord, Operation, Run } from "./records.ts";
 import type { Unit } from "./services.ts";
+import { causeOf } from "./steps/context.ts";
 
 /** Makes the target the group's applied generation. */
 export async function applyTarget(unit: Unit, record: GroupRecord, operation: Operation, run: Run): Promise<void> {
@@ -28,7 +29,7 @@ export async function applyTarget(unit: Unit, record: GroupRecord, operation: Op
   await moveClaim(unit, record, spec.team ?? record.team, claim);
   const state = record.tracked[target.number]?.state;
   if (target.number !== record.applied?.number && state && !state.gone) {
-    const cause = { cause: "operation", operation: operation.id, actor: operation.requestedBy.id } as const;
+    const cause = causeOf({ operation });
     observeLiveSize(unit, record, state.scaling, cause);
     observeStateSize(unit, record, state.scaling, cause);
   }
@@ -83,10 +84,10 @@ export async function conclude(unit: Unit, record: GroupRecord, operation: Opera
   // A failed adoption whose stack could not be forgotten keeps its record, so that a release can still remove that.
   if (removed || (type === "adopt" && !record.applied && record.told.length === 0)) return disown(unit, record);
 
-  const { health, applied } = record;
-  if (!succeeded && applied && record.unconverged && !record.interrupted) {
+  const { health } = record;
+  if (!succeeded && record.unconverged && !record.interrupted) {
     // An edit that never went through must not stay in the stack's program, which an export would hand on.
-    record.told = record.told.map((told) => (told.number === applied.number ? applied : told));
+    withdrawEdit(record);
   }
   const appliedReferences = succeeded && run.steps.some((step) => step.type === "engine" && step.edit);
   const repaired = new Set(succeeded ? operation.plan?.changes.map(({ field }) => field) : []);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Generation } from "../spec/deployment.ts";
+import { diskSizeOf } from "../spec/tags.ts";
 import type { Json, ResolvedSpec } from "../spec/types.ts";
 
 /** A generation's settings by field path, such as `labels.team`. Size is not among them: see `resize.ts`. */
@@ -48,9 +49,7 @@ export function fieldsOf(generation: Pick<Generation, "resolved" | "defaults" | 
     tags: spec.tags,
     mixedInstances: spec.mixedInstances,
     launchTemplate: spec.launchTemplate,
-    disk: ownTemplate
-      ? { size: spec.amiFamily === "Windows" ? 50 : 20, type: "gp3", encrypted: true, ...spec.disk }
-      : undefined,
+    disk: ownTemplate ? { size: diskSizeOf(spec), type: "gp3", encrypted: true, ...spec.disk } : undefined,
     imds: ownTemplate ? { httpTokens: "required", hopLimit: 2, ...spec.imds } : undefined,
   };
   const fields: Fields = new Map();

@@ -1,6 +1,5 @@
 import { copyFileSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { DynamoDB } from "@aws-sdk/client-dynamodb";
 
 export const fixturesFolder = join(import.meta.dirname, "fixtures");
 
@@ -48,16 +47,4 @@ export function readFixtures(): Fixture[] {
 export function storedPart(path: string, body: any) {
   if (path !== "/v1/tokens") return body;
   return { ...body, items: body.items?.filter(({ source }: any) => source === "api") };
-}
-
-export async function createRecordsTable(dynamodb: DynamoDB, TableName: string) {
-  await dynamodb.createTable({
-    TableName,
-    BillingMode: "PAY_PER_REQUEST",
-    AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
-    KeySchema: [
-      { AttributeName: "pk", KeyType: "HASH" },
-      { AttributeName: "sk", KeyType: "RANGE" },
-    ],
-  });
 }

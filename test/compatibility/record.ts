@@ -1,4 +1,5 @@
 // Records what this release stores: `node scripts/run.mjs exec node test/compatibility/record.ts format-N`.
+
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -6,9 +7,10 @@ import { DatabaseSync } from "node:sqlite";
 import { DynamoDB, paginateScan } from "@aws-sdk/client-dynamodb";
 import { createDynamoTable } from "../../lib/store/dynamodb-table.ts";
 import { openSqliteTable } from "../../lib/store/sqlite-table.ts";
+import { createRecordsTable } from "../support/records-table.ts";
 import { eventually, type Service, startService } from "../support/service.ts";
 import { startWorld, type World } from "../support/world.ts";
-import { createRecordsTable, fileNames, fixturesFolder, storedPart } from "./fixture.ts";
+import { fileNames, fixturesFolder, storedPart } from "./fixture.ts";
 
 const longest = "3650d";
 const referenced = "platform/demo";

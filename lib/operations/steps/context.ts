@@ -56,7 +56,7 @@ export async function settledGroup(context: StepContext, number: number): Promis
   throw new Problem("conflict", `${generationOf(context, number)?.physicalName} was deleted outside nodetide.`);
 }
 
-export function causeOf({ operation }: Pick<StepContext, "operation">): Cause {
+export function causeOf({ operation }: { operation: Operation }): Cause {
   return { cause: "operation", operation: operation.id, actor: operation.requestedBy.id };
 }
 

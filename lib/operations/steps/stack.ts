@@ -6,7 +6,7 @@ import { sameScaling } from "../../reconcile/observations.ts";
 import { markUnknown, recovered, type Synced, syncState } from "../../reconcile/state.ts";
 import type { Generation } from "../../spec/deployment.ts";
 import { resolveSpec } from "../../spec/resolve.ts";
-import { deploymentOf, editRecord, tell, track } from "../group-record.ts";
+import { deploymentOf, editRecord, tell, track, withdrawEdit } from "../group-record.ts";
 import { busyProblem } from "../proposal.ts";
 import type { GroupRecord } from "../records.ts";
 import { withSelf } from "../references.ts";
@@ -74,7 +74,7 @@ export async function runEngine(context: StepContext, step: Extract<Step, { type
     if (!hasCode(error, "reference") || run.adds) throw error;
     await editRecord(session, (record) => {
       // Not as it was told before, since an earlier try of this step may have left the target there.
-      record.told = before.told.map((told) => (told.number === record.applied?.number ? record.applied : told));
+      withdrawEdit(record, before.told);
     });
     return { is: "outdated", confirm: true };
   }

@@ -3,6 +3,7 @@ import { readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DynamoDB } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { createRecordsTable } from "../../support/records-table.ts";
 import { adminToken, type Service, startService } from "../../support/service.ts";
 import { startWorld, type World } from "../../support/world.ts";
 
@@ -56,15 +57,7 @@ test("doctor finds nothing wrong beside a running service, and writes nothing", 
 });
 
 test("doctor names each fault with its fix, and reads records from DynamoDB", async () => {
-  await new DynamoDB(world.clientConfig).createTable({
-    TableName: "records",
-    BillingMode: "PAY_PER_REQUEST",
-    AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
-    KeySchema: [
-      { AttributeName: "pk", KeyType: "HASH" },
-      { AttributeName: "sk", KeyType: "RANGE" },
-    ],
-  });
+  await createRecordsTable(new DynamoDB(world.clientConfig), "records");
   const config = JSON.parse(await readFile(service.configFile, "utf8"));
   config.clusters.gone = { region: "us-east-1" };
   config.guardrails = [{ references: ["platform/dmeo"] }];

@@ -2,6 +2,7 @@ import { DynamoDB } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, it } from "vitest";
 import { createDynamoTable } from "../../../lib/store/dynamodb-table.ts";
 import { useAwsEndpoint } from "../../contracts/aws-environment.ts";
+import { createRecordsTable } from "../../support/records-table.ts";
 import { startWorld, type World } from "../../support/world.ts";
 import { expectFiveOfTwenty } from "../../unit/http/quota-race.ts";
 
@@ -9,15 +10,7 @@ let world: World;
 beforeAll(async () => {
   world = await startWorld({ provider: false });
   useAwsEndpoint(world.endpoint);
-  await new DynamoDB(world.clientConfig).createTable({
-    TableName: "records",
-    BillingMode: "PAY_PER_REQUEST",
-    AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
-    KeySchema: [
-      { AttributeName: "pk", KeyType: "HASH" },
-      { AttributeName: "sk", KeyType: "RANGE" },
-    ],
-  });
+  await createRecordsTable(new DynamoDB(world.clientConfig), "records");
 });
 afterAll(() => world?.stop());
 

@@ -10,21 +10,14 @@ import { createStore } from "../../../lib/store/store.ts";
 import { useAwsEndpoint } from "../../contracts/aws-environment.ts";
 import { type QueueHarness, queueContract } from "../../contracts/queue.ts";
 import { put, tableContract } from "../../contracts/table.ts";
+import { createRecordsTable } from "../../support/records-table.ts";
 import { startWorld, type World } from "../../support/world.ts";
 
 let world: World;
 beforeAll(async () => {
   world = await startWorld({ provider: false });
   useAwsEndpoint(world.endpoint);
-  await new DynamoDB(world.clientConfig).createTable({
-    TableName: "records",
-    BillingMode: "PAY_PER_REQUEST",
-    AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
-    KeySchema: [
-      { AttributeName: "pk", KeyType: "HASH" },
-      { AttributeName: "sk", KeyType: "RANGE" },
-    ],
-  });
+  await createRecordsTable(new DynamoDB(world.clientConfig), "records");
 });
 afterAll(() => world?.stop());
 
