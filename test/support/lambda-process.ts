@@ -54,7 +54,13 @@ export function shareTools(folder: string, path: string) {
 export function startInstance({ node, runtime, env, uid, log }: Launch): Instance {
   const options = { env, uid, gid: uid, cwd: env.LAMBDA_TASK_ROOT };
   const child = spawn(node, [runtime], { ...options, stdio: ["ignore", "pipe", "pipe", "ipc"] });
-  for (const stream of [child.stdout!, child.stderr!]) stream.setEncoding("utf8").on("data", log);
+  let output = "";
+  for (const stream of [child.stdout!, child.stderr!]) {
+    stream.setEncoding("utf8").on("data", (text) => {
+      output += text;
+      log(text);
+    });
+  }
   const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   let count = 0;
   child.on("message", ({ id, result, error }: any) => {
@@ -63,7 +69,8 @@ export function startInstance({ node, runtime, env, uid, log }: Launch): Instanc
     pending.delete(id);
   });
   const fail = (cause: unknown) => {
-    for (const { reject } of pending.values()) reject(new Error(`${env._HANDLER} ended: ${cause}`));
+    for (const { reject } of pending.values())
+      reject(new Error(`${env._HANDLER} ended: ${cause}\n${output.slice(-2000)}`));
   };
   child.on("error", fail).on("exit", (code, signal) => fail(signal ?? code));
   return {

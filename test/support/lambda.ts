@@ -115,6 +115,8 @@ export async function deployLambdas(world: World, options: { config?: object; li
     const env = {
       ...Object.fromEntries(given.map(([key, value]) => [key, value.replace(/^\/tmp\b/, tmp)])),
       PATH: uid ? `${tools}:/usr/bin:/bin` : world.env.PATH!,
+      // A Node from conda would read this file from where it was installed, which another user may not enter.
+      ...(uid && { OPENSSL_CONF: "/dev/null" }),
       TMPDIR: tmp,
       LAMBDA_TASK_ROOT: join(project.out, name === "worker" ? "worker/task" : name),
       _HANDLER: Handler,
