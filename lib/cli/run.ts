@@ -23,7 +23,8 @@ function writeTo(output: Output): (text: string) => void {
   return (text) => output.write(text.replace(controls, (found) => (found === "\n" ? found : escapeControl(found))));
 }
 
-function createProgram(io: Io, act: Act): Command {
+/** The tree of commands and flags, with nothing parsed yet. */
+export function createProgram(io: Io, act: Act): Command {
   const program = new Command("nodetide")
     .description("Self-service Amazon EKS node groups. A group is named CLUSTER/NAME.")
     .option("--url <url>", "the server's address")

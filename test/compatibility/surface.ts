@@ -1,10 +1,10 @@
 // What users can depend on, a line for each thing. `node test/compatibility/surface.ts` records additions.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Command } from "commander";
+import type { Command } from "commander";
 import { API, ModuleKind } from "typescript/sync";
 import { exitCodes, type Io } from "../../lib/cli/io.ts";
-import { run } from "../../lib/cli/run.ts";
+import { createProgram } from "../../lib/cli/run.ts";
 import { configSchema } from "../../lib/config/schema.ts";
 import { type AppOptions, createApp } from "../../lib/http/app.ts";
 import { verbs } from "../../lib/slack/verbs.ts";
@@ -73,22 +73,6 @@ function* commandLines(command: Command, owner: string): Generator<string> {
   }
 }
 
-/** The parser as `run` builds it, caught before it parses anything. */
-async function commandTree(): Promise<Command> {
-  const { parseAsync } = Command.prototype;
-  let program!: Command;
-  Command.prototype.parseAsync = async function () {
-    program = this;
-    return this;
-  };
-  try {
-    await run([], {} as Io);
-  } finally {
-    Command.prototype.parseAsync = parseAsync;
-  }
-  return program;
-}
-
 /** Types are exported too, so this asks the compiler. */
 function* packageLines(): Generator<string> {
   const { exports, bin } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -112,9 +96,10 @@ function* packageLines(): Generator<string> {
 
 export async function presentSurface(): Promise<string[]> {
   const openApi = await (await createApp({} as AppOptions).request("/openapi.json")).json();
+  const program = createProgram({} as Io, () => async () => {});
   const lines = [
     ...httpLines(openApi),
-    ...commandLines(await commandTree(), "cli nodetide"),
+    ...commandLines(program, "cli nodetide"),
     ...Object.entries(exitCodes).map(([name, code]) => `cli exit ${name} = ${code}`),
     ...packageLines(),
     ...schemaLines("spec", jsonSchemaOf(groupSpecSchema)),
