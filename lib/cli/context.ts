@@ -52,13 +52,18 @@ export class Context {
     return (await (await this.client()).send<Page<ClusterView>>({ path: pathOf("clusters") })).items;
   }
 
-  /** The one that was named, or else `--cluster`, `NODETIDE_CLUSTER` or the server's only cluster. */
+  /** From `--cluster`, or else `NODETIDE_CLUSTER`. */
+  get defaultCluster(): string | undefined {
+    return this.flags.cluster ?? (this.io.env.NODETIDE_CLUSTER || undefined);
+  }
+
+  /** The one that was named, or else the default or the server's only cluster. */
   async cluster(named?: string): Promise<string> {
     const { cluster } = this.flags;
     if (named !== undefined && cluster !== undefined && named !== cluster) {
       throw new UsageError(`Both ${named} and --cluster ${cluster} are named. Give one cluster.`);
     }
-    const chosen = named ?? cluster ?? (this.io.env.NODETIDE_CLUSTER || undefined);
+    const chosen = named ?? this.defaultCluster;
     if (chosen !== undefined) return chosen;
     const names = (await this.clusters()).map(({ name }) => name);
     if (names.length === 1 && names[0]) return names[0];

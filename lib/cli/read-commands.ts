@@ -39,7 +39,7 @@ async function getGroup(context: Context, name: string): Promise<void> {
 
 async function getGroups(context: Context, named?: string): Promise<void> {
   const { flags, io } = context;
-  const cluster = (named ?? flags.cluster ?? io.env.NODETIDE_CLUSTER) ? await context.cluster(named) : undefined;
+  const cluster = (named ?? context.defaultCluster) ? await context.cluster(named) : undefined;
   const path = cluster === undefined ? pathOf("node-groups") : pathOf("clusters", cluster, "node-groups");
   const views = await (await context.client()).list<GroupView>(path);
   // No groups give no document: an empty list, applied with --prune, would delete whatever was made since.
@@ -57,7 +57,7 @@ async function getOperations(context: Context, target: string | undefined, { lim
     const operation = await client.send<OperationView>({ path: pathOf("operations", target) });
     return context.show(operation, (out) => printOperation(out, operation));
   }
-  const query = target === undefined ? { cluster: context.flags.cluster } : { ...(await context.group(target)) };
+  const query = target === undefined ? { cluster: context.defaultCluster } : { ...(await context.group(target)) };
   await showList(
     context,
     await client.list<OperationView>(pathOf("operations"), query, limit),

@@ -97,6 +97,14 @@ test("the cluster is never guessed among several, and a slip in the second keeps
   expect(await t.json("plan -f ./any.yaml", { env: { NODETIDE_CLUSTER: "prod" } })).toMatchObject({ cluster: "prod" });
 });
 
+test.each(["get", "get operations"])("%s keeps to NODETIDE_CLUSTER as it does to --cluster", async (line) => {
+  const t = setUp(twoClusters);
+  await t.create({ cluster: "demo" });
+  const count = async (more: string, NODETIDE_CLUSTER: string) =>
+    (await t.json(line + more, { env: { NODETIDE_CLUSTER } })).items.length;
+  expect([await count("", ""), await count("", "prod"), await count(" -c demo", "prod")]).toEqual([1, 0, 1]);
+});
+
 test("validate needs no server, and takes presets and clusters from the configuration", async () => {
   const t = setUp();
   const { out: made } = await t.must("token generate");
