@@ -52,11 +52,12 @@ export async function validate(context: Context, flags: { file?: string[]; confi
   const lists = await readLists(flags.file, io);
   for (const { cluster } of lists) if (cluster !== undefined) await context.cluster(cluster);
   const faults: Fault[] = [];
-  const files = byCluster(lists, context.flags.cluster ?? (io.env.NODETIDE_CLUSTER || undefined)).map((list) => {
+  const files = byCluster(lists, context.defaultCluster).map((list) => {
     const nodeGroups: GroupSpec[] = [];
     const own = faultsOf(() => {
       const values = list.entries.map(({ value }) => value);
-      for (const { spec, warnings } of parseSpecFile(values, { presets: config?.presets }).groups) {
+      const { groups } = parseSpecFile(values, { presets: config?.presets, running: () => "unknown" });
+      for (const { spec, warnings } of groups) {
         printFaults(terminal.err, locateInList(list, warnings.map(toFault)), "warning");
         nodeGroups.push(spec);
       }

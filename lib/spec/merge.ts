@@ -30,8 +30,15 @@ function sizeUnder(base: Fields, over: Fields): Fields {
 }
 
 /** For a group that runs already, where `initial` counts no more and must not stand in the way of new bounds. */
-export function withInitialInside(spec: Fields): Fields {
-  return isMap(spec.size) ? { ...spec, size: sizeUnder(spec.size, {}) } : spec;
+export function withInitialInside(spec: Fields, warn: Report): Fields {
+  if (!isMap(spec.size)) return spec;
+  const size = sizeUnder(spec.size, {});
+  const initial = toInteger(spec.size.initial);
+  if (initial !== undefined && initial !== size.initial) {
+    const outcome = "A running group ignores it, but a new group is refused. Move it inside, or leave it out.";
+    warn(`initial (${initial}) is outside min and max. ${outcome}`, "size", "initial");
+  }
+  return { ...spec, size };
 }
 
 /** Lays a patch over a stored spec, or a spec over its preset. */

@@ -22,8 +22,8 @@ interface GroupOptions {
   name?: string;
   presets?: Presets;
   path?: string;
-  /** The group exists already. */
-  running?: boolean;
+  /** Whether the group exists already. If that is unknown, what only a new group is refused for is a warning. */
+  running?: boolean | "unknown";
 }
 
 const required = {
@@ -77,15 +77,15 @@ function withPreset(
 /** Adds a group's faults to `faults`. The spec is whole only if there are none. */
 export function readGroupSpec(input: unknown, options: GroupOptions, faults: Fault[]): ParsedSpec | undefined {
   const warnings: Fault[] = [];
-  const report = reportTo(faults, options.path);
+  const [report, warn] = [reportTo(faults, options.path), reportTo(warnings, options.path)];
   if (!isMap(input)) {
     report(expected("a group's spec: a map with name, instanceTypes and size", input));
     return undefined;
   }
-  const renamed = renameDesiredSize(input, reportTo(warnings, options.path), report);
+  const renamed = renameDesiredSize(input, warn, report);
   const merged = withPreset(renamed, options.presets, report);
   let given = withoutEmpty(merged ?? renamed);
-  if (options.running) given = withInitialInside(given);
+  if (options.running) given = withInitialInside(given, options.running === "unknown" ? warn : ignore);
   if (given.name === undefined && options.name !== undefined) given = { ...given, name: options.name };
 
   const valid = readFields(given, report);
@@ -148,7 +148,7 @@ export function parseSpecFile(
   options: {
     cluster?: string;
     presets?: Presets | ((name: string) => Presets);
-    running?: (name: string) => boolean;
+    running?: (name: string) => GroupOptions["running"];
   } = {},
 ): { cluster?: string; groups: ParsedSpec[] } {
   const faults: Fault[] = [];

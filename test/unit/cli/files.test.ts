@@ -121,6 +121,26 @@ test("validate needs no server, and takes presets and clusters from the configur
   expect((await t.cli("validate --config ./a.yaml")).err).toMatch(/a\.yaml:1:\d+: error/);
 });
 
+test("validate only warns of an initial size outside the bounds, which a running group may have", async () => {
+  const t = setUp();
+  await t.create();
+  t.file("a.yaml", "name: batch\ninstanceTypes: [m6i.large]\nsize:\n  min: 5\n  max: 10\n  initial: 4\n");
+  expect(await t.cli("validate -f ./a.yaml")).toMatchObject({
+    code: 0,
+    out: "1 group is valid.\n",
+    err: expect.stringMatching(/^\.\/a\.yaml:6:\d+: warning: size\.initial: .*a new group is refused.*\n$/),
+  });
+  await t.must("plan -f ./a.yaml");
+
+  t.file("new.yaml", { ...batch, name: "new", size: { min: 5, max: 10, initial: 4 } });
+  expect((await t.cli("plan -f ./new.yaml")).err).toContain("error: size.initial: initial (4) is outside min and max");
+});
+
+test.each([4, "4", undefined])("validate is silent about an initial size of %j inside the bounds", async (initial) => {
+  const stdin = JSON.stringify({ ...batch, size: { min: 1, max: 10, initial } });
+  expect((await setUp().must("validate -f -", { stdin })).err).toBe("");
+});
+
 test("convert prints a valid spec, and reports what it left out", async () => {
   const t = setUp();
   const file = "kind: ClusterConfig\nmetadata: {name: demo}\nmanagedNodeGroups:\n  - name: a\n    ssh: {allow: true}\n";
