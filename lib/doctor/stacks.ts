@@ -1,5 +1,6 @@
 import type { Config } from "../config/types.ts";
 import type { GroupRecord } from "../operations/records.ts";
+import { fullStackName } from "../policy/stack-name.ts";
 import { matches } from "../policy/wildcard.ts";
 import type { Engine } from "../pulumi/engine.ts";
 import { causeOf, type Finding, fault, ok, warning } from "./finding.ts";
@@ -16,8 +17,7 @@ export async function* checkReferable(
   stacks: string[],
   engine: Pick<Engine, "readOutputs">,
 ): AsyncGenerator<Finding> {
-  const full = (name: string): string =>
-    name === "*" || name.split("/").length > 2 ? name : `${config.pulumi.organization}/${name}`;
+  const full = (name: string): string => (name === "*" ? name : fullStackName(config, name));
   const patterns = [...new Set(config.guardrails.flatMap(({ references }) => references ?? []))].filter(
     (pattern) => !pattern.startsWith("ssm:"),
   );

@@ -2,11 +2,11 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Config } from "../config/types.ts";
 import { Problem } from "../errors/problem.ts";
-import type { Caller } from "../policy/caller.ts";
-import { actorOf, hasScope } from "../policy/roles.ts";
+import { hasScope } from "../policy/roles.ts";
 import { show } from "../spec/faults.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
 import { accessRoutes } from "./access-routes.ts";
+import { auditRefusal } from "./audit-refusal.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
 import { groupRoutes } from "./group-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
@@ -32,8 +32,7 @@ function bearerOf(c: Context): string {
 
 function targetOf(c: Context, route: Route): string {
   const { cluster, name, id } = c.req.param();
-  const target = cluster ? [cluster, name].filter(Boolean).join("/") : name ? `token:${name}` : (id ?? route.path);
-  return target.slice(0, 200);
+  return cluster ? [cluster, name].filter(Boolean).join("/") : name ? `token:${name}` : (id ?? route.path);
 }
 
 /** Asks the router, so that the routes mounted later count too. */
@@ -53,22 +52,11 @@ export function createApp({ config, api, identity, telemetry, now = Date.now }: 
   const app = new OpenAPIHono();
   const limit = createRateLimiter(now);
 
-  /** The use cases audit their own refusals. This is for the writes that never reach one. */
-  async function auditRefusal(c: Context, route: Route, caller: Caller, problem: Problem): Promise<void> {
-    if (route.action === undefined) return;
-    const [team, ...more] = new Set(caller.grants.map((grant) => grant.team));
-    await api.audit({
-      actor: actorOf(caller),
-      action: route.action,
-      target: targetOf(c, route),
-      ...(team !== undefined && team !== "*" && more.length === 0 && { team }),
-      outcome: "refused",
-      detail: problem.message.slice(0, 1000),
-    });
-  }
-
   async function serve(c: Context, route: Route): Promise<Response> {
     const caller = await identity.authenticate(bearerOf(c));
+    const audit = async (problem: Problem): Promise<void> => {
+      if (route.action) await auditRefusal(api, caller, { action: route.action, target: targetOf(c, route) }, problem);
+    };
 
     const isEvent = route.action === "event" && hasScope(caller, "events");
     const perMinute = config.requestsPerMinute * (isEvent ? eventsRateFactor : 1);
@@ -76,12 +64,12 @@ export function createApp({ config, api, identity, telemetry, now = Date.now }: 
     if (seconds > 0) {
       const problem = new Problem("rate-limited", `The limit is ${perMinute} requests a minute. Wait ${seconds} s.`);
       // One entry a minute, or a flood of requests would become a flood of writes.
-      if (route.action && limit(`audit ${caller.id}`, 1) === 0) await auditRefusal(c, route, caller, problem);
+      if (route.action && limit(`audit ${caller.id}`, 1) === 0) await audit(problem);
       return problemResponse(problem, { "Retry-After": String(seconds) });
     }
 
     const act = await route.prepare(c.req.raw, c.req.param()).catch(async (error: unknown) => {
-      if (error instanceof Problem) await auditRefusal(c, route, caller, error);
+      if (error instanceof Problem) await audit(error);
       throw error;
     });
     const { body, headers } = await act({ api, identity }, caller);

@@ -1,7 +1,7 @@
 import type { Config } from "../config/types.ts";
 import { type Fault, Problem } from "../errors/problem.ts";
 import type { Caller, Grant, Scope } from "../policy/caller.ts";
-import { actorOf, authorise, hasRole, hasScope, unknownTeam } from "../policy/roles.ts";
+import { actorOf, authorise, hasRole, hasScope, soleTeam, unknownTeam } from "../policy/roles.ts";
 import type { Api } from "../requests/api.ts";
 import { parseDuration } from "../spec/duration.ts";
 import type { Store } from "../store/store.ts";
@@ -107,10 +107,9 @@ export function createTokenAdmin(options: {
         await api.audit({ ...entry, outcome: "refused", detail: error.message.slice(0, 1000) });
       throw error;
     });
-    const [team, ...more] = new Set(token.grants.map((grant) => grant.team));
     const grants = token.grants.map((grant) => `${grant.team}:${grant.role}`).join(", ") || "none";
     const detail = `Grants: ${grants}. Scopes: ${token.scopes.join(", ")}.`;
-    await api.audit({ ...entry, outcome: "succeeded", detail, ...(team && team !== "*" && !more.length && { team }) });
+    await api.audit({ ...entry, outcome: "succeeded", detail, ...soleTeam(token.grants) });
     return token;
   }
 

@@ -4,6 +4,7 @@ import { referencesOf } from "../spec/references.ts";
 import type { GroupSpec, Reference, ResolvedSpec } from "../spec/types.ts";
 import { nearestType } from "./nearest-type.ts";
 import { privilegedSettings } from "./privileges.ts";
+import { fullStackName } from "./stack-name.ts";
 import { admits, matches, rulesFor } from "./wildcard.ts";
 
 interface Subject {
@@ -95,8 +96,7 @@ function grantsReference(config: Config, pattern: string, reference: Reference):
   if (pattern === "*") return true;
   if (reference.source === "ssm") return pattern.startsWith("ssm:") && matches(pattern, `ssm:${reference.name}`);
   if (reference.source !== "stack" || pattern.startsWith("ssm:")) return false;
-  const full = (name: string): string => (name.split("/").length > 2 ? name : `${config.pulumi.organization}/${name}`);
-  return matches(full(pattern), full(reference.stack));
+  return matches(fullStackName(config, pattern), fullStackName(config, reference.stack));
 }
 
 function referenceFaults({ config, rules, spec, previous, team, cluster }: Case): Fault[] {

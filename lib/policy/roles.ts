@@ -1,7 +1,7 @@
 import type { Config } from "../config/types.ts";
 import { Problem } from "../errors/problem.ts";
 import { suggest } from "../spec/suggest.ts";
-import { type Actor, type Caller, type Role, roles, type Scope } from "./caller.ts";
+import { type Actor, type Caller, type Grant, type Role, roles, type Scope } from "./caller.ts";
 
 /** Owns the groups of callers who belong to all teams and name none. It needs no entry in the configuration. */
 const defaultTeam = "default";
@@ -43,9 +43,13 @@ export function authorise(caller: Caller, need: { scope: Scope; role?: Role; tea
   );
 }
 
+export function knownTeams(config: Config): string[] {
+  return [...new Set([...Object.keys(config.teams), defaultTeam])];
+}
+
 /** What is wrong with a team's name, if the configuration does not know it. */
 export function unknownTeam(config: Config, team: string): string | undefined {
-  const known = [...new Set([...Object.keys(config.teams), defaultTeam])];
+  const known = knownTeams(config);
   if (known.includes(team)) return undefined;
   const near = suggest(team, known);
   return `There is no team "${team}". ${near ? `Did you mean "${near}"?` : `The teams are: ${known.join(", ")}.`}`;
@@ -64,6 +68,12 @@ export function owningTeam(caller: Caller, config: Config, asked?: string): stri
   if (hasRole(caller, "member", "*")) return defaultTeam;
   const message = `You are a member of several teams. Set team to one of: ${named.join(", ")}.`;
   throw Problem.of("invalid", [{ path: "team", message }]);
+}
+
+/** The team under which an audit entry about these grants is filed. There is none unless they name just one. */
+export function soleTeam(grants: Grant[]): { team?: string } {
+  const [team, ...more] = new Set(grants.map((grant) => grant.team));
+  return team === undefined || team === "*" || more.length > 0 ? {} : { team };
 }
 
 export function actorOf({ id, via, madeBy }: Caller): Actor {

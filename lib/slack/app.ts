@@ -4,6 +4,7 @@ import { bodyLimit } from "hono/body-limit";
 import { readSecret } from "../aws/secrets.ts";
 import type { Config, SlackConfig } from "../config/types.ts";
 import { Problem } from "../errors/problem.ts";
+import { auditRefusal } from "../http/audit-refusal.ts";
 import { privateHeaders, problemResponse, toProblem } from "../http/problem-response.ts";
 import { createRateLimiter } from "../http/rate-limit.ts";
 import type { Caller } from "../policy/caller.ts";
@@ -17,7 +18,7 @@ import { runCommand } from "./command.ts";
 import { type FormReply, formErrors, submitForm } from "./form.ts";
 import { type Payload, readCommand, readInteraction } from "./payloads.ts";
 import { verifySignature } from "./signature.ts";
-import { auditRefusal, type Visit } from "./visit.ts";
+import type { Visit } from "./visit.ts";
 
 export interface SlackAppOptions {
   config: Config;
@@ -80,7 +81,7 @@ function mountRoutes(app: Hono, settings: SlackConfig, options: SlackAppOptions)
         : new Problem("forbidden", stranger);
     // One entry a minute past the limit, or a flood of requests would become a flood of writes.
     if (seconds === 0 || limit(`audit ${id}`, 1) === 0)
-      await auditRefusal(api, caller, `slack-${type}`, "/nodegroup", problem);
+      await auditRefusal(api, caller, { action: `slack-${type}`, target: "/nodegroup" }, problem);
     throw problem;
   }
 

@@ -1,6 +1,6 @@
 import type { InputBlock, ModalView, PlainTextOption } from "@slack/types";
 import { Problem } from "../errors/problem.ts";
-import { hasRole } from "../policy/roles.ts";
+import { hasRole, knownTeams } from "../policy/roles.ts";
 import { Arguments } from "./arguments.ts";
 import { label } from "./blocks.ts";
 import { operationMessage } from "./operation-message.ts";
@@ -51,9 +51,7 @@ function input(
 }
 
 export function createForm({ config, caller, replyTo }: Visit): ModalView {
-  const teams = [...new Set([...Object.keys(config.teams), "default"])].filter((team) =>
-    hasRole(caller, "member", team),
-  );
+  const teams = knownTeams(config).filter((team) => hasRole(caller, "member", team));
   const presets = Object.keys(config.presets);
   return {
     type: "modal",

@@ -1,7 +1,7 @@
 import type { Config } from "../config/types.ts";
 import { Problem } from "../errors/problem.ts";
+import { auditRefusal } from "../http/audit-refusal.ts";
 import type { Caller } from "../policy/caller.ts";
-import { actorOf } from "../policy/roles.ts";
 import type { Api } from "../requests/api.ts";
 import type { Collection, Store } from "../store/store.ts";
 import type { SlackClient } from "./client.ts";
@@ -33,25 +33,7 @@ export function isFirstDelivery({ store, key, now }: Visit): Promise<boolean> {
   });
 }
 
-export function auditRefusal(
-  api: Api,
-  caller: Caller,
-  action: string,
-  target: string,
-  problem: Problem,
-): Promise<void> {
-  const [team, ...more] = new Set(caller.grants.map((grant) => grant.team));
-  return api.audit({
-    actor: actorOf(caller),
-    action,
-    target: target.slice(0, 200),
-    ...(team !== undefined && team !== "*" && more.length === 0 && { team }),
-    outcome: "refused",
-    detail: problem.message.slice(0, 1000),
-  });
-}
-
-/** The use cases audit their own refusals. This is for the part of a write that comes before one. */
+/** Audits a refusal in the part of a write that comes before its use case. */
 export async function auditing<R>(
   { api, caller }: Visit,
   subject: { action: string; target: string },
@@ -61,7 +43,7 @@ export async function auditing<R>(
     return await prepare();
   } catch (error) {
     if (error instanceof Problem && error.code !== "unavailable") {
-      await auditRefusal(api, caller, subject.action, subject.target, error);
+      await auditRefusal(api, caller, subject, error);
     }
     throw error;
   }

@@ -1,3 +1,4 @@
+import { formatTaint } from "../spec/taints.ts";
 import type { Effect, Taint } from "../spec/types.ts";
 import { entriesOf, formatFlag, kubeletName } from "./flags.ts";
 import { type Flag, type NodeSetup, refuse } from "./node.ts";
@@ -60,10 +61,7 @@ export function register(
 export function kubeletArguments({ labels, taints, kubeletFlags }: NodeSetup): string[] {
   const words: string[] = [];
   if (labels.length > 0) words.push(`--node-labels=${labels.map(([key, value]) => `${key}=${value}`).join(",")}`);
-  if (taints.length > 0) {
-    const entries = taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`);
-    words.push(`--register-with-taints=${entries.join(",")}`);
-  }
+  if (taints.length > 0) words.push(`--register-with-taints=${taints.map(formatTaint).join(",")}`);
   return [...words, ...kubeletFlags.map(formatFlag)];
 }
 
