@@ -1,0 +1,21 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { diffLines } from "../../../lib/cli/line-diff.ts";
+
+const diff = (before: string[], after: string[]) =>
+  diffLines(before, after).map((line) => (typeof line === "string" ? line : line.text));
+
+test("a last block that is removed shows as removed, though it ends as a kept one does", () => {
+  expect(diff(["if a", "fi", "if b", "fi"], ["if a", "fi"])).toEqual(["  if a", "  fi", "- if b", "- fi"]);
+});
+
+test("a diff holds both texts and nothing else", () => {
+  const text = fc.array(fc.constantFrom("a", "b", "c", ""));
+  fc.assert(
+    fc.property(text, text, (before, after) => {
+      const without = (sign: string) =>
+        diff(before, after).flatMap((line) => (line.startsWith(sign) ? [] : [line.slice(2)]));
+      expect([without("+"), without("-")]).toEqual([before, after]);
+    }),
+  );
+});
