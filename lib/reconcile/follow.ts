@@ -58,6 +58,6 @@ export async function follow(session: Session): Promise<Turn> {
       return { next: "idle" };
     }
   }
-  await session.transact((unit) => askToFollow({ ...unit, wake: () => undefined }, lane, cause));
+  await session.transact((unit) => askToFollow(unit, lane, cause, { wake: false }));
   return { next: "wait", ms: poll };
 }

@@ -5,18 +5,33 @@ import type { Unit } from "../operations/services.ts";
 /** An event this soon after the last changes nothing about when the group is followed, so it is not stored. */
 const resolution = 250;
 
-export async function askToFollow(unit: Unit, lane: string, cause: "autoscaler" | "sweep"): Promise<void> {
+/** The lane's own worker leaves a hint without a wake, which would cut short the wait that it asks for. */
+interface Asking {
+  wake?: boolean;
+}
+
+export async function askToFollow(
+  unit: Unit,
+  lane: string,
+  cause: "autoscaler" | "sweep",
+  { wake = true }: Asking = {},
+): Promise<void> {
   const hint = await unit.get(hints, lane);
   const pending = hint?.follow;
   // The sweep wakes in any case, since the wake that went with a pending hint may have been lost.
-  if (!pending || cause === "sweep") unit.wake(lane);
+  if (wake && (!pending || cause === "sweep")) unit.wake(lane);
   if (pending && (cause === "sweep" || (pending.cause === cause && unit.now - pending.last < resolution))) return;
   unit.put(hints, lane, { ...hint, follow: { since: pending?.since ?? unit.now, last: unit.now, cause } });
 }
 
-export async function askToInspect(unit: Unit, lane: string, depth: NonNullable<Hint["inspect"]>): Promise<void> {
+export async function askToInspect(
+  unit: Unit,
+  lane: string,
+  depth: NonNullable<Hint["inspect"]>,
+  { wake = true }: Asking = {},
+): Promise<void> {
   const hint = await unit.get(hints, lane);
-  if (!hint?.inspect || depth === "all") unit.wake(lane);
+  if (wake && (!hint?.inspect || depth === "all")) unit.wake(lane);
   unit.put(hints, lane, { ...hint, inspect: hint?.inspect === "all" ? "all" : depth });
 }
 

@@ -18,6 +18,7 @@ import { formatDuration } from "../spec/duration.ts";
 import { referencesOf } from "../spec/references.ts";
 import { askToInspect, takeHint } from "./hints.ts";
 import { observeDrift } from "./observations.ts";
+import { verifyState } from "./state.ts";
 
 async function referenceDrift(
   session: Session,
@@ -76,9 +77,10 @@ async function inspectGroup(session: Session, record: GroupRecord, applied: Gene
     if (deep) Object.assign(fresh.health, { upgradeAvailable: upgrade, checkedAt: unit.now });
     reportCapacity(unit, fresh, session.lane);
   });
+  if (deep) await verifyState(session, record);
 }
 
-/** Looks for drift, a newer image and trouble with capacity, if that was asked for. Repairs nothing. */
+/** Looks for drift, a newer image and trouble with capacity, if that was asked for. Changes nothing in AWS. */
 export async function inspect(session: Session): Promise<Turn> {
   const { store, lane, telemetry } = session;
   if (!(await store.get(hints, lane))?.inspect) return { next: "idle" };
@@ -90,7 +92,7 @@ export async function inspect(session: Session): Promise<Turn> {
     if (session.signal.aborted) throw error;
     if (depth && hasCode(error, "unavailable")) {
       // The event for a change by hand comes while EKS is still making it.
-      await session.transact((unit) => askToInspect({ ...unit, wake: () => undefined }, lane, depth));
+      await session.transact((unit) => askToInspect(unit, lane, depth, { wake: false }));
       return { next: "wait", ms: session.config.timing.poll };
     }
     telemetry.log("warn", "the drift check failed", { lane, error: String(error) });

@@ -5,7 +5,8 @@ import type { Session } from "../operations/lease.ts";
 import { busyProblem, isBusy } from "../operations/proposal.ts";
 import type { GroupRecord } from "../operations/records.ts";
 import type { StateFacts } from "../pulumi/engine.ts";
-import { type Cause, observeDrift, observeLiveSize, observeStateSize } from "./observations.ts";
+import { askToFollow } from "./hints.ts";
+import { type Cause, observeDrift, observeLiveSize, observeStateSize, sameScaling } from "./observations.ts";
 
 /** Comes before anything that writes the state, so that a crash in the middle is neither missed nor trusted. */
 export function markUnknown(record: GroupRecord): void {
@@ -28,6 +29,29 @@ export async function recovered(session: Session): Promise<GroupRecord> {
   }
   return editRecord(session, (fresh) => {
     fresh.interrupted = undefined;
+  });
+}
+
+/**
+ * Following trusts the record's copy of what the state holds. A restored backup or another writer makes that copy
+ * wrong, so this reads the state itself, and has the group followed if the two differ.
+ */
+export async function verifyState(session: Session, record: GroupRecord): Promise<void> {
+  const held = (await session.engine.readState(deploymentOf(session.config, record))) ?? [];
+  const overwritten = held.filter((fact) => {
+    const copy = record.tracked[fact.generation]?.state;
+    return copy && !copy.gone && !fact.gone && !sameScaling(copy.scaling, fact.scaling);
+  });
+  if (overwritten.length === 0) return;
+  session.telemetry.log("warn", "something else wrote a size into the state", { lane: session.lane });
+  await editRecord(session, async (fresh, unit) => {
+    for (const fact of overwritten) {
+      const tracked = fresh.tracked[fact.generation];
+      if (tracked) tracked.state = undefined;
+      if (!fact.gone && fact.generation === fresh.applied?.number)
+        observeStateSize(unit, fresh, fact.scaling, { cause: "sweep" });
+    }
+    await askToFollow(unit, session.lane, "sweep");
   });
 }
 

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { carriesSize, kinds, spec, useService } from "../../support/cases.ts";
+import { carriesSize, kinds, sizesIn, spec, useService } from "../../support/cases.ts";
 import { eventually } from "../../support/service.ts";
 
 const t = useService();
@@ -68,6 +68,21 @@ describe.each(kinds)("the size of a %s group", (kind) => {
     expect(history).toContainEqual(expect.objectContaining({ series: "live", from: 3, to: 7, cause: "autoscaler" }));
   });
 
+  test("is put back into a state that was restored from a backup, by the drift check", async () => {
+    await startAt(3);
+    const { stack } = (await t.service.group(name)).status;
+    const backup = ["--stack", stack, "--file", `${name}-backup.json`];
+    await t.world.pulumi(["stack", "export", ...backup]);
+    await t.autoscale(name, 8);
+    await t.expectState(name, 8);
+    await t.world.eventsDelivered();
+    await t.world.pulumi(["stack", "import", ...backup]);
+    await t.checked(name);
+    const held = async () => sizesIn(await t.service.exported(name));
+    await expect.poll(held, { timeout: 60_000 }).toEqual({ inputs: 8, outputs: 8, stack: 8 });
+    expect(await t.actions()).toEqual([]);
+  });
+
   test("rises to a new minimum, as the plan said", async () => {
     await startAt(3);
     const { plan } = await t.service.must("PUT", name, sized({ min: 5, max: 10, initial: 2 }));
@@ -124,8 +139,10 @@ describe.each(kinds)("the size of a %s group", (kind) => {
     for (const event of events.toReversed())
       expect((await t.service.call("POST", "/v1/events", event)).status).toBe(202);
     await eventually(async () => (await t.world.requests()).length > 0, "a read of the size");
+    // A drift check comes after any follow that is due, and itself reads the state once.
     await t.checked(name);
-    expect(t.service.pulumiRuns().slice(runs)).toEqual([]);
+    await eventually(() => t.service.pulumiRuns().length > runs, "the check's read");
+    expect(t.service.pulumiRuns().slice(runs)).toEqual(["stack export"]);
     expect(await t.actions()).toEqual([]);
   });
 

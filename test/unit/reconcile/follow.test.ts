@@ -87,6 +87,24 @@ describe("the sweep", () => {
     ]);
   });
 
+  it("puts the live size back into a state that was restored from a backup", async () => {
+    const desk = await openDesk({ web: {}, batch: {} });
+    const { stack } = await desk.status("web");
+    const backup = structuredClone(desk.engine.stacks.get(stack)!);
+    await desk.autoscale("web", 9);
+    await desk.settle();
+    desk.engine.stacks.set(stack, backup);
+    desk.engine.calls.length = 0;
+    await desk.sweepAfter(hour);
+    expect(desk.engine.stacks.get(stack)?.groups.get(1)?.outputs.scaling?.desired).toBe(9);
+    expect([desk.engine.calls.filter((call) => call !== "readState"), desk.actions()]).toEqual([["writeState"], []]);
+    const { items } = await desk.api.history(admin, "demo", "web", { limit: 2 });
+    expect(items).toMatchObject([
+      { series: "state", from: 3, to: 9 },
+      { series: "state", from: 9, to: 3 },
+    ]);
+  });
+
   it("forgets finished operations after the retention time", async () => {
     const desk = await openDesk({ web: {} }, { config: { timing: { retention: "2d" } } });
     const operation = await desk.ask({ type: "scale", name: "web", size: 5 });
