@@ -15,7 +15,7 @@ import type { Proposal } from "./proposal.ts";
 import { beyondPlan, claimFor, propose, widen } from "./propose.ts";
 import type { GroupOperation, GroupRecord, Operation, Run } from "./records.ts";
 import type { Unit } from "./services.ts";
-import { judge } from "./setback.ts";
+import { judge, planningDeadline } from "./setback.ts";
 import { refreshStack } from "./steps/stack.ts";
 
 /** A cancel may end a queued operation at any moment, so each write looks first. */
@@ -137,7 +137,6 @@ export async function begin(session: Session, record: GroupRecord, operation: Gr
   const { id } = operation;
   const blocked = await stillBlocked(session, record, operation);
   if (blocked) return blocked;
-  const deadline = operation.deadline ?? session.clock.now() + session.config.timing.step;
   try {
     const proposal = await checkedPlan(session, operation);
     const claim = proposal.target && (await claimFor(session, record.cluster, proposal.target.spec));
@@ -146,6 +145,7 @@ export async function begin(session: Session, record: GroupRecord, operation: Gr
     );
     return again;
   } catch (error) {
+    const deadline = planningDeadline(session, operation);
     const setback = judge(session, operation, error, deadline);
     if ("error" in setback) return fail(session, id, setback.error);
     await editQueued(session, id, (fresh, _record, unit) =>

@@ -17,7 +17,7 @@ export function operationsOf(lane: string): Collection<{ id: string }> {
 }
 
 /** By a hash of caller and key. */
-export const idempotencyKeys: Collection<{ request: string; operation: string; expiresAt: number }> = {
+export const idempotencyKeys: Collection<{ request: string; operation?: string; expiresAt: number }> = {
   partition: "idempotency-keys",
 };
 

@@ -8,7 +8,7 @@ import type { Proposal } from "./proposal.ts";
 import { beyondPlan, claimFor, propose, widen } from "./propose.ts";
 import type { BatchItem, GroupOperation, Operation } from "./records.ts";
 import type { Unit } from "./services.ts";
-import { judge } from "./setback.ts";
+import { judge, planningDeadline } from "./setback.ts";
 
 /** A plan for one group that holds no lease on it and writes nothing. */
 export async function forecast(session: Session, operation: Operation, item: BatchItem): Promise<Proposal> {
@@ -49,7 +49,7 @@ export async function whilePlanning(
   try {
     await work();
   } catch (error) {
-    const deadline = operation.deadline ?? session.clock.now() + session.config.timing.step;
+    const deadline = planningDeadline(session, operation);
     const setback = judge(session, operation, error, deadline);
     await editOpen(session, operation.id, (fresh, unit) =>
       "error" in setback

@@ -8,6 +8,11 @@ const unexpectedTries = 4;
 
 export type Setback = { retry: Turn; progress: string } | { error: ProblemDetail };
 
+/** Planning gets one step's time, counted from the first try that met a setback. */
+export function planningDeadline({ clock, config }: Session, operation: Operation): number {
+  return operation.deadline ?? clock.now() + config.timing.step;
+}
+
 /** Whether to back off and try again, or to fail. */
 export function judge(session: Session, operation: Operation, error: unknown, deadline: number): Setback {
   const { signal, config, clock, telemetry } = session;

@@ -26,14 +26,18 @@ export type Request =
   | { type: "adopt-all"; cluster: string; team?: string }
   | ({ type: "upgrade-all"; cluster: string } & UpgradeSettings);
 
-export interface RequestOptions {
+export interface Retry {
+  /** A repeat of the same request with the same key does nothing more. */
+  idempotencyKey?: string;
+}
+
+export interface RequestOptions extends Retry {
   dryRun?: boolean;
   allow?: Impact;
   /** False lets a replacement skip `awaiting-drain`. */
   drain?: boolean;
   /** Waits in `awaiting-approval` whatever the class, and even for a delete. */
   confirm?: boolean;
-  idempotencyKey?: string;
   /** The `revision` that the group must have. */
   ifMatch?: string;
   /** The front end's own note of where to report. It comes back in notices and is never shown in a view. */
@@ -177,10 +181,10 @@ export interface Page<T> {
 export interface Api {
   submit(caller: Caller, request: Request, options?: RequestOptions): Promise<OperationView>;
   /** With a `digest`, only if that is still the plan's. */
-  approve(caller: Caller, id: string, digest?: string): Promise<OperationView>;
-  cancel(caller: Caller, id: string): Promise<OperationView>;
+  approve(caller: Caller, id: string, digest?: string, retry?: Retry): Promise<OperationView>;
+  cancel(caller: Caller, id: string, retry?: Retry): Promise<OperationView>;
   /** Moves a group's expiry later by a duration. */
-  extend(caller: Caller, cluster: string, name: string, duration: string): Promise<GroupView>;
+  extend(caller: Caller, cluster: string, name: string, duration: string, retry?: Retry): Promise<GroupView>;
   pause(caller: Caller, cluster: string, reason?: string): Promise<ClusterView>;
   resume(caller: Caller, cluster: string): Promise<ClusterView>;
 

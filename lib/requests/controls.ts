@@ -4,12 +4,13 @@ import { readCluster, reopen } from "../operations/cluster-gate.ts";
 import { laneOf } from "../operations/collections.ts";
 import { readRecord, saveRecord } from "../operations/group-record.ts";
 import { audit } from "../operations/lifecycle.ts";
-import type { ClusterState } from "../operations/records.ts";
-import { clusterConfig, type Services, transact } from "../operations/services.ts";
+import type { ClusterState, GroupRecord } from "../operations/records.ts";
+import { clusterConfig, type Services, transact, type Unit } from "../operations/services.ts";
 import type { Caller } from "../policy/caller.ts";
 import { actorOf, authorise } from "../policy/roles.ts";
 import { parseDuration } from "../spec/duration.ts";
-import type { ClusterView } from "./api.ts";
+import type { ClusterView, Retry } from "./api.ts";
+import { once } from "./idempotency.ts";
 
 const longestExtension = 366 * 86_400_000;
 
@@ -36,35 +37,38 @@ export function setPause(
   });
 }
 
+function postpone(unit: Unit, caller: Caller, record: GroupRecord, duration: string): void {
+  const lane = laneOf(record);
+  const ms = parseDuration(duration);
+  if (!ms || ms > longestExtension) {
+    throw Problem.of("invalid", [{ path: "ttl", message: "It must be a duration such as 12h or 7d, a year at most." }]);
+  }
+  if (record.expiresAt === undefined) throw new Problem("conflict", `${lane} has no ttl, so it does not expire.`);
+  const expiresAt = Math.max(record.expiresAt, unit.now) + ms;
+  saveRecord(unit, { ...record, expiresAt, expiryTriedAt: undefined });
+  const detail = `until ${isoTime(expiresAt)}`;
+  audit(unit, {
+    actor: actorOf(caller),
+    action: "extend",
+    target: lane,
+    team: record.team,
+    outcome: "succeeded",
+    detail,
+  });
+}
+
 export async function extend(
   services: Services,
   caller: Caller,
-  group: { cluster: string; name: string },
-  duration: string,
+  { cluster, name, duration, idempotencyKey }: Retry & { cluster: string; name: string; duration: string },
 ): Promise<void> {
   authorise(caller, { scope: "write", role: "member" });
-  clusterConfig(services.config, group.cluster);
-  const lane = laneOf(group);
+  clusterConfig(services.config, cluster);
+  const lane = laneOf({ cluster, name });
   await transact(services, async (unit) => {
     const record = await readRecord(unit, lane);
     authorise(caller, { scope: "write", role: "member", team: record.team });
-    const ms = parseDuration(duration);
-    if (!ms || ms > longestExtension) {
-      throw Problem.of("invalid", [
-        { path: "ttl", message: "It must be a duration such as 12h or 7d, a year at most." },
-      ]);
-    }
-    if (record.expiresAt === undefined) throw new Problem("conflict", `${lane} has no ttl, so it does not expire.`);
-    const expiresAt = Math.max(record.expiresAt, unit.now) + ms;
-    saveRecord(unit, { ...record, expiresAt, expiryTriedAt: undefined });
-    const detail = `until ${isoTime(expiresAt)}`;
-    audit(unit, {
-      actor: actorOf(caller),
-      action: "extend",
-      target: lane,
-      team: record.team,
-      outcome: "succeeded",
-      detail,
-    });
+    const attempt = { caller, idempotencyKey, scope: ["extend", lane], request: duration };
+    await once(unit, attempt, async () => void postpone(unit, caller, record, duration));
   });
 }

@@ -56,16 +56,18 @@ export function createApi(services: Services): Api {
     ...createReads(services),
     submit: (caller, request, options = {}) =>
       auditing(caller, request.type, request, () => submit(services, caller, request, options)),
-    approve: (caller, id, digest) =>
-      auditing(caller, "approve", { operation: id }, () => approve(services, caller, id.slice(0, 100), digest)),
-    cancel: (caller, id) =>
-      auditing(caller, "cancel", { operation: id }, () => cancel(services, caller, id.slice(0, 100))),
+    approve: (caller, id, digest, retry) =>
+      auditing(caller, "approve", { operation: id }, () =>
+        approve(services, caller, { ...retry, id: id.slice(0, 100), digest }),
+      ),
+    cancel: (caller, id, retry) =>
+      auditing(caller, "cancel", { operation: id }, () => cancel(services, caller, { ...retry, id: id.slice(0, 100) })),
     pause: (caller, cluster, reason) =>
       auditing(caller, "pause", { cluster }, () => setPause(services, caller, cluster, { reason })),
     resume: (caller, cluster) => auditing(caller, "resume", { cluster }, () => setPause(services, caller, cluster)),
-    extend: (caller, cluster, name, duration) =>
+    extend: (caller, cluster, name, duration, retry) =>
       auditing(caller, "extend", { cluster, name }, async () => {
-        await extend(services, caller, { cluster, name: name.slice(0, 100) }, duration);
+        await extend(services, caller, { ...retry, cluster, name: name.slice(0, 100), duration });
         const view = await showGroup(services, await readRecord(store, laneOf({ cluster, name })));
         if (!view) throw new Problem("not-found", `There is no node group ${cluster}/${name}.`);
         return view;

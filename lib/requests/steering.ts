@@ -8,7 +8,13 @@ import { type Services, transact, type Unit } from "../operations/services.ts";
 import { operationView } from "../operations/views.ts";
 import type { Caller } from "../policy/caller.ts";
 import { actorOf, authorise, hasRole, samePerson } from "../policy/roles.ts";
-import type { OperationView } from "./api.ts";
+import type { OperationView, Retry } from "./api.ts";
+import { once } from "./idempotency.ts";
+
+interface Steering extends Retry {
+  id: string;
+  digest?: string;
+}
 
 function checkApprover(unit: Unit, caller: Caller, { team, requestedBy, needsSecondPerson }: Operation): boolean {
   const other = !samePerson(unit.config, caller, requestedBy);
@@ -71,30 +77,28 @@ async function stop(unit: Unit, caller: Caller, operation: Operation): Promise<v
 function steer(
   services: Services,
   caller: Caller,
-  request: { id: string; action: "approve" | "cancel" },
+  { id, action, digest, idempotencyKey }: Steering & { action: "approve" | "cancel" },
   act: (unit: Unit, operation: Operation, child?: Operation) => Promise<void>,
 ): Promise<OperationView> {
   authorise(caller, { scope: "write", role: "member" });
   return transact(services, async (unit) => {
-    const operation = await readOperation(unit, request.id);
+    const operation = await readOperation(unit, id);
     authorise(caller, { scope: "write", role: "member", team: operation.team });
-    const childId = currentChild(operation);
-    await act(unit, operation, childId === undefined ? undefined : await readOperation(unit, childId));
-    const detail = request.action === "approve" ? `plan ${operation.plan?.digest}` : undefined;
-    audit(unit, {
-      ...auditSubject(operation),
-      actor: actorOf(caller),
-      action: request.action,
-      outcome: "accepted",
-      detail,
+    await once(unit, { caller, idempotencyKey, scope: [action, id], request: [digest] }, async () => {
+      const childId = currentChild(operation);
+      await act(unit, operation, childId === undefined ? undefined : await readOperation(unit, childId));
+      const detail = action === "approve" ? `plan ${operation.plan?.digest}` : undefined;
+      audit(unit, { ...auditSubject(operation), actor: actorOf(caller), action, outcome: "accepted", detail });
+      return id;
     });
     return operationView(operation);
   });
 }
 
 /** Approving a batch that waits for one of its groups approves that group's operation. */
-export function approve(services: Services, caller: Caller, id: string, digest?: string): Promise<OperationView> {
-  return steer(services, caller, { id, action: "approve" }, async (unit, operation, child) => {
+export function approve(services: Services, caller: Caller, request: Steering): Promise<OperationView> {
+  const { id, digest } = request;
+  return steer(services, caller, { ...request, action: "approve" }, async (unit, operation, child) => {
     if (digest !== undefined && digest !== operation.plan?.digest) {
       throw new Problem("conflict", `The plan of operation ${id} has changed since you saw it. Look at it again.`);
     }
@@ -108,8 +112,8 @@ export function approve(services: Services, caller: Caller, id: string, digest?:
   });
 }
 
-export function cancel(services: Services, caller: Caller, id: string): Promise<OperationView> {
-  return steer(services, caller, { id, action: "cancel" }, async (unit, operation, child) => {
+export function cancel(services: Services, caller: Caller, request: Steering): Promise<OperationView> {
+  return steer(services, caller, { ...request, action: "cancel" }, async (unit, operation, child) => {
     if (!child || hasEnded(operation.status)) return stop(unit, caller, operation);
     const runsOn = hasEnded(child.status) || child.run?.unstoppable !== undefined || child.run?.ending !== undefined;
     if (!runsOn) await stop(unit, caller, child);

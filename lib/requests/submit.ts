@@ -1,7 +1,7 @@
 import { Problem } from "../errors/problem.ts";
 import { checkClaims, setClaim, type Wish } from "../operations/claims.ts";
 import { disruptionNotice, pauseNotice, readCluster } from "../operations/cluster-gate.ts";
-import { groups, idempotencyKeys, laneOf } from "../operations/collections.ts";
+import { groups, laneOf } from "../operations/collections.ts";
 import { newRecord, saveRecord } from "../operations/group-record.ts";
 import { newOperation, open, readOperation } from "../operations/lifecycle.ts";
 import { claimFor } from "../operations/propose.ts";
@@ -9,7 +9,6 @@ import type { BatchItem, GroupCommand, GroupRecord, Operation } from "../operati
 import { clusterConfig, type Services, transact, type Unit } from "../operations/services.ts";
 import { isSizeOnly } from "../operations/target.ts";
 import { operationView, revisionOf } from "../operations/views.ts";
-import { digestOf } from "../plan/consent.ts";
 import { atLeast } from "../plan/plan.ts";
 import type { Caller } from "../policy/caller.ts";
 import { claimOf, needsInstanceFacts } from "../policy/quota.ts";
@@ -18,8 +17,8 @@ import { checkGroupName } from "../spec/parse.ts";
 import { admit, type GroupRequest, specOf } from "./admission.ts";
 import type { OperationView, Request, RequestOptions } from "./api.ts";
 import { admitBatch, type BatchRequest } from "./batch-admission.ts";
+import { once } from "./idempotency.ts";
 
-const keyLifetime = 24 * 3_600_000;
 const maxOpenOperations = 50;
 
 type Common = Pick<Operation, "cluster" | "requestedBy"> & Partial<Operation>;
@@ -128,23 +127,15 @@ export async function submit(
   clusterConfig(services.config, request.cluster);
   const { idempotencyKey, ifMatch, replyTo, dryRun = false, allow = "none", drain = true, confirm = false } = options;
   const common = { cluster: request.cluster, requestedBy: actorOf(caller), replyTo, dryRun, allow, drain, confirm };
-  const key = idempotencyKey === undefined ? undefined : digestOf([caller.id, idempotencyKey]);
-  const fingerprint = key && digestOf([request, dryRun, allow, drain, confirm]);
+  const attempt = { caller, idempotencyKey, request: [request, dryRun, allow, drain, confirm] };
 
   return transact(services, async (unit) => {
-    const earlier = key === undefined ? undefined : await unit.get(idempotencyKeys, key);
-    if (earlier && earlier.expiresAt > unit.now) {
-      if (earlier.request === fingerprint) return operationView(await readOperation(unit, earlier.operation));
-      const message = `It was used for another request, operation ${earlier.operation}. Use a new key.`;
-      throw Problem.of("invalid", [{ path: "Idempotency-Key", message }]);
-    }
-    const operation = await ("name" in request
-      ? submitForGroup(services, unit, caller, request, common, ifMatch)
-      : submitBatch(services, unit, caller, request, common));
-    if (key && fingerprint) {
-      const expiresAt = unit.now + Math.min(keyLifetime, unit.config.timing.retention);
-      unit.put(idempotencyKeys, key, { request: fingerprint, operation: operation.id, expiresAt }, expiresAt);
-    }
-    return operationView(operation);
+    const id = await once(unit, attempt, async () => {
+      const operation = await ("name" in request
+        ? submitForGroup(services, unit, caller, request, common, ifMatch)
+        : submitBatch(services, unit, caller, request, common));
+      return operation.id;
+    });
+    return operationView(await readOperation(unit, id));
   });
 }

@@ -30,6 +30,15 @@ describe("an operation that awaits approval", () => {
     expect((await desk.approve(operation)).status).toBe("succeeded");
   });
 
+  it("is approved once by a request that is retried with its key, so the retry confirms no drain", async () => {
+    const desk = await openDesk({ web: {} });
+    const { id } = await desk.patch("web", { instanceTypes: ["c6i.large"] });
+    const approve = async (idempotencyKey: string) =>
+      (await desk.settled(await desk.api.approve(admin, id, undefined, { idempotencyKey }))).status;
+    expect([await approve("k1"), await approve("k1")]).toEqual(["awaiting-drain", "awaiting-drain"]);
+    expect(await approve("k2")).toBe("succeeded");
+  });
+
   it("asks again when its approval has grown old in a pause", async () => {
     const desk = await openDesk({ web: {} }, { config: { timing: { approval: "1h" } } });
     const operation = await desk.patch("web", { size: { max: 2 } });

@@ -33,6 +33,13 @@ describe("a cancel", () => {
     expect(desk.cloud.groups()).toMatchObject([{ physicalName: old.physicalName, taints: [], nodes }]);
   });
 
+  it("answers a retry that has its key, though the operation has ended", async () => {
+    const desk = await openDesk({ web: {} });
+    const { id } = await desk.submit({ type: "scale", name: "web", size: 5 }, { idempotencyKey: "k1" });
+    const cancel = () => desk.api.cancel(admin, id, { idempotencyKey: "k1" });
+    expect([(await cancel()).status, (await cancel()).status]).toEqual(["cancelled", "cancelled"]);
+  });
+
   it("lets a resize that EKS has in hand finish, and keeps it in the spec", async () => {
     const desk = await openDesk({ web: {} });
     const operation = await desk.submit({

@@ -24,6 +24,15 @@ describe("a group with a ttl", () => {
     expect([desk.told("expiry").length, desk.actions()]).toEqual([2, []]);
   });
 
+  it("is extended once by a request that is retried with its key", async () => {
+    const desk = await openDesk({ web: { ttl: "1h" } });
+    const extend = async (ttl: string, idempotencyKey: string) =>
+      Date.parse((await desk.api.extend(admin, "demo", "web", ttl, { idempotencyKey })).status.expiresAt!);
+    const first = await extend("2h", "k1");
+    expect([await extend("2h", "k1"), await extend("2h", "k2")]).toEqual([first, first + 2 * hour]);
+    await expect(extend("3h", "k1")).rejects.toMatchObject({ code: "invalid" });
+  });
+
   it("is saved by an extension that comes after its deletion was queued", async () => {
     const desk = await openDesk({ web: { ttl: "1h" } });
     desk.clock.advance(2 * hour);
