@@ -10,6 +10,8 @@ import type { World } from "./world.ts";
 export interface ServiceOptions {
   /** Top-level keys that replace those of the sandbox's configuration. `timing` is merged. */
   config?: Record<string, any>;
+  /** Added to the sandbox's `pulumi` settings. */
+  pulumi?: object;
   env?: Record<string, string>;
   /** The command that runs `functions/serve.ts`. */
   runtime?: string[];
@@ -52,6 +54,7 @@ export async function startService(world: World, options: ServiceOptions = {}) {
     ...options.config?.timing,
   };
   const clusters = { demo: { ...base.clusters.demo, maxDisruptions: 20 } };
+  Object.assign(base.pulumi, options.pulumi);
   const configFile = join(dataDir, "nodetide.yaml");
   await mkdir(dataDir, { recursive: true });
   await writeFile(
