@@ -9,13 +9,14 @@ test("a last block that is removed shows as removed, though it ends as a kept on
   expect(diff(["if a", "fi", "if b", "fi"], ["if a", "fi"])).toEqual(["  if a", "  fi", "- if b", "- fi"]);
 });
 
-test("a diff holds both texts and nothing else", () => {
+test("a diff holds both texts and nothing else", async () => {
   const text = fc.array(fc.constantFrom("a", "b", "c", ""));
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (before, after) => {
       const without = (sign: string) =>
         diff(before, after).flatMap((line) => (line.startsWith(sign) ? [] : [line.slice(2)]));
       expect([without("+"), without("-")]).toEqual([before, after]);
     }),
+    { seed: 1 },
   );
 });
