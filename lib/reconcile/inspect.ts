@@ -71,13 +71,13 @@ async function inspectGroup(session: Session, record: GroupRecord, applied: Gene
   const cluster = deep ? await cloud.describeCluster() : undefined;
   const references = cluster && (await referenceDrift(session, cloud, applied, cluster));
   const upgrade = cluster && live && (await newerImage(cloud, asFound(applied, live), cluster));
+  if (deep) await verifyState(session, record);
   await editRecord(session, (fresh, unit) => {
     observeDrift(unit, fresh, live, references);
     fresh.health.launchFailure = launchFailure;
     if (deep) Object.assign(fresh.health, { upgradeAvailable: upgrade, checkedAt: unit.now });
     reportCapacity(unit, fresh, session.lane);
   });
-  if (deep) await verifyState(session, record);
 }
 
 /** Looks for drift, a newer image and trouble with capacity, if that was asked for. Changes nothing in AWS. */

@@ -37,13 +37,17 @@ export async function recovered(session: Session): Promise<GroupRecord> {
  * wrong, so this reads the state itself, and has the group followed if the two differ.
  */
 export async function verifyState(session: Session, record: GroupRecord): Promise<void> {
-  const held = (await session.engine.readState(deploymentOf(session.config, record))) ?? [];
-  const overwritten = held.filter((fact) => {
+  const { engine, config, lane, telemetry } = session;
+  // A backend that cannot be read must not hide drift in the cloud.
+  const held = await engine
+    .readState(deploymentOf(config, record))
+    .catch((error) => void telemetry.log("warn", "the state could not be read", { lane, error: String(error) }));
+  const overwritten = (held ?? []).filter((fact) => {
     const copy = record.tracked[fact.generation]?.state;
     return copy && !copy.gone && !fact.gone && !sameScaling(copy.scaling, fact.scaling);
   });
   if (overwritten.length === 0) return;
-  session.telemetry.log("warn", "something else wrote a size into the state", { lane: session.lane });
+  telemetry.log("warn", "something else wrote a size into the state", { lane });
   await editRecord(session, async (fresh, unit) => {
     for (const fact of overwritten) {
       const tracked = fresh.tracked[fact.generation];
@@ -51,7 +55,7 @@ export async function verifyState(session: Session, record: GroupRecord): Promis
       if (!fact.gone && fact.generation === fresh.applied?.number)
         observeStateSize(unit, fresh, fact.scaling, { cause: "sweep" });
     }
-    await askToFollow(unit, session.lane, "sweep");
+    await askToFollow(unit, lane, "sweep");
   });
 }
 

@@ -141,7 +141,6 @@ describe.each(kinds)("the size of a %s group", (kind) => {
     await eventually(async () => (await t.world.requests()).length > 0, "a read of the size");
     // A drift check comes after any follow that is due, and itself reads the state once.
     await t.checked(name);
-    await eventually(() => t.service.pulumiRuns().length > runs, "the check's read");
     expect(t.service.pulumiRuns().slice(runs)).toEqual(["stack export"]);
     expect(await t.actions()).toEqual([]);
   });

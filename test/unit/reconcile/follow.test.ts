@@ -105,6 +105,14 @@ describe("the sweep", () => {
     ]);
   });
 
+  it("finds drift in the cloud while the state cannot be read", async () => {
+    const desk = await openDesk({ web: {} });
+    desk.engine.port.readState = () => Promise.reject(new Error("The backend is down."));
+    desk.cloud.group("web").labels = { by: "hand" };
+    await desk.sweepAfter(hour);
+    expect((await desk.status("web")).drift).toMatchObject([{ field: "labels.by" }]);
+  });
+
   it("forgets finished operations after the retention time", async () => {
     const desk = await openDesk({ web: {} }, { config: { timing: { retention: "2d" } } });
     const operation = await desk.ask({ type: "scale", name: "web", size: 5 });
