@@ -3,7 +3,7 @@ import type { Caller } from "../policy/caller.ts";
 import type { Api } from "../requests/api.ts";
 
 export const conditionHeaders = {
-  "Idempotency-Key": "Makes a retry safe: the same key and request give the same operation.",
+  "Idempotency-Key": "Makes a retry safe: a repeat of the request with the same key does nothing more.",
   "If-Match": "The ETag that the group must have, a list of them, or * for any existing group.",
   "If-None-Match": "* creates the group only if it does not exist.",
 };

@@ -145,9 +145,11 @@ export const groupRoutes: Route[] = [
     method: "post",
     path: `${one}/extend`,
     action: "extend",
+    conditions: ["Idempotency-Key"],
     body: fieldsBody(extendFields),
     reply: "Group",
-    run: ({ api, caller, params, body }) => api.extend(caller, params.cluster, params.name, body.ttl),
+    run: ({ api, caller, params, body, conditions }) =>
+      api.extend(caller, params.cluster, params.name, body.ttl, conditions),
   }),
   route({
     id: "getHistory",

@@ -37,9 +37,10 @@ export const operationRoutes: Route[] = [
     path: "/v1/operations/{id}/approve",
     action: "approve",
     status: 202,
+    conditions: ["Idempotency-Key"],
     body: fieldsBody(approveFields),
     reply: "Operation",
-    run: ({ api, caller, params, body }) => api.approve(caller, params.id, body.digest),
+    run: ({ api, caller, params, body, conditions }) => api.approve(caller, params.id, body.digest, conditions),
   }),
   route({
     id: "cancelOperation",
@@ -49,7 +50,8 @@ export const operationRoutes: Route[] = [
     path: "/v1/operations/{id}/cancel",
     action: "cancel",
     status: 202,
+    conditions: ["Idempotency-Key"],
     reply: "Operation",
-    run: ({ api, caller, params }) => api.cancel(caller, params.id),
+    run: ({ api, caller, params, conditions }) => api.cancel(caller, params.id, conditions),
   }),
 ];

@@ -264,6 +264,20 @@ describe("conditions", () => {
     expect((await put({ ...small, ttl: "1d" })).status).toBe(422);
     expect((await api.read("/v1/operations")).items).toHaveLength(1);
   });
+
+  it("takes the key on approve, cancel and extend too", async () => {
+    const api = startApi();
+    await api.run("member", "PUT", batch, { ...small, ttl: "1d" });
+    const twice = async (path: string, body?: object) => {
+      const post = () => api.call("member", "POST", path, body, { "Idempotency-Key": "k1" });
+      const [first, retry] = [await post(), await post()];
+      expect([first.status < 300, retry.status, retry.body]).toEqual([true, first.status, first.body]);
+    };
+    await twice(`${batch}/extend`, { ttl: "1d" });
+    const { id } = await api.run("member", "PATCH", batch, { instanceTypes: ["c6i.large"] });
+    await twice(`/v1/operations/${id}/approve`);
+    await twice(`/v1/operations/${id}/cancel`);
+  });
 });
 
 describe("the rate limit", () => {
