@@ -1,8 +1,8 @@
 import type { GroupArgs } from "@pulumi/aws/autoscaling/group.js";
 import type * as eks from "@pulumi/eks";
 import * as pulumi from "@pulumi/pulumi";
+import { diskOf } from "../lib/spec/machine-defaults.ts";
 import { resourceTypes } from "../lib/spec/resources.ts";
-import { diskSizeOf } from "../lib/spec/tags.ts";
 import { type Builder, type Order, templateFor } from "./aws-builder.ts";
 import { type Blueprint, pick, subnetIdsOf } from "./blueprint.ts";
 import { ignoredByEngine } from "./ignored-inputs.ts";
@@ -75,7 +75,7 @@ function buildSelfManaged({ NodeGroupV2 }: Eks, order: Order): BuiltGroup {
   const profile = createInstanceProfile(name, blueprint, order.nodeRoleArn(), optionsFor);
   const template = launchTemplateArgs(blueprint, order.securityGroupId());
   const { metadataOptions, networkInterfaces, vpcSecurityGroupIds, tagSpecifications, tags } = template;
-  const disk = field("disk").apply((given) => given ?? {});
+  const disk = pick(field, "amiFamily", "disk").apply(diskOf);
   const args = {
     cluster: coreDataOf(blueprint, order.nodeRoleArn()),
     amiId: image.amiId,
@@ -88,9 +88,9 @@ function buildSelfManaged({ NodeGroupV2 }: Eks, order: Order): BuiltGroup {
     nodeSecurityGroupId: order.securityGroupId(),
     // It only waits for this id. The cluster's security group, which the nodes have, makes the rule needless.
     clusterIngressRuleId: blueprint.cluster.securityGroupId,
-    nodeRootVolumeSize: pick(field, "amiFamily", "disk").apply(diskSizeOf),
-    nodeRootVolumeType: disk.apply(({ type }) => type ?? "gp3"),
-    nodeRootVolumeEncrypted: disk.apply(({ encrypted }) => encrypted ?? true),
+    nodeRootVolumeSize: disk.size,
+    nodeRootVolumeType: disk.type,
+    nodeRootVolumeEncrypted: disk.encrypted,
     nodeRootVolumeIops: disk.iops,
     nodeRootVolumeThroughput: disk.throughput,
     nodeRootVolumeDeleteOnTermination: true,

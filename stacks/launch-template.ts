@@ -3,8 +3,8 @@ import { SecurityGroup } from "@pulumi/aws/ec2/securityGroup.js";
 import { InstanceProfile } from "@pulumi/aws/iam/instanceProfile.js";
 import * as pulumi from "@pulumi/pulumi";
 import type { Image } from "../lib/spec/deployment.ts";
+import { diskOf, imdsOf } from "../lib/spec/machine-defaults.ts";
 import { logicalNames } from "../lib/spec/resources.ts";
-import { diskSizeOf } from "../lib/spec/tags.ts";
 import type { AmiFamily, LaunchTemplate as TemplateVersion } from "../lib/spec/types.ts";
 import { renderUserData } from "../lib/user-data/render.ts";
 import { type Blueprint, type OptionsFor, pick, tagsOf } from "./blueprint.ts";
@@ -57,20 +57,11 @@ function deviceOf(amiFamily: AmiFamily, image: Image): string {
 }
 
 function disksOf({ field, image }: Blueprint): LaunchTemplateArgs["blockDeviceMappings"] {
-  return pulumi.all([pick(field, "amiFamily", "disk"), image]).apply(([spec, pinned]) => [
-    {
-      deviceName: deviceOf(spec.amiFamily, pinned),
-      ebs: {
-        volumeSize: diskSizeOf(spec),
-        volumeType: spec.disk?.type ?? "gp3",
-        encrypted: String(spec.disk?.encrypted ?? true),
-        kmsKeyId: spec.disk?.kmsKeyId,
-        iops: spec.disk?.iops,
-        throughput: spec.disk?.throughput,
-        deleteOnTermination: "true",
-      },
-    },
-  ]);
+  return pulumi.all([pick(field, "amiFamily", "disk"), image]).apply(([spec, pinned]) => {
+    const { size, type, encrypted, kmsKeyId, iops, throughput } = diskOf(spec);
+    const volume = { volumeSize: size, volumeType: type, encrypted: String(encrypted), kmsKeyId, iops, throughput };
+    return [{ deviceName: deviceOf(spec.amiFamily, pinned), ebs: { ...volume, deleteOnTermination: "true" } }];
+  });
 }
 
 /** EC2 takes security groups on the instance or on its interface, never both, and only an interface has an address. */
@@ -103,12 +94,10 @@ export function launchTemplateArgs(
     imageId: blueprint.image.apply(({ amiId }) => amiId),
     userData: userDataOf(blueprint).apply((text) => text && Buffer.from(text).toString("base64")),
     blockDeviceMappings: disksOf(blueprint),
-    metadataOptions: blueprint.field("imds").apply((imds) => ({
-      httpEndpoint: "enabled",
-      httpTokens: imds?.httpTokens ?? "required",
-      // A pod is one hop further from the service than its node.
-      httpPutResponseHopLimit: imds?.hopLimit ?? 2,
-    })),
+    metadataOptions: blueprint.field("imds").apply((imds) => {
+      const { httpTokens, hopLimit } = imdsOf(imds);
+      return { httpEndpoint: "enabled", httpTokens, httpPutResponseHopLimit: hopLimit };
+    }),
     ...networkOf(blueprint, securityGroupId),
     iamInstanceProfile: instanceProfile && { arn: instanceProfile.arn },
     tagSpecifications: tagsOf(blueprint).apply((tags) =>

@@ -50,7 +50,7 @@ function stateFindings(
       fault(
         subject,
         detail,
-        `Stop whatever else writes to ${record.stack}. The next change of the group's size puts the state right.`,
+        `Stop whatever else writes to ${record.stack}. The group's next drift check puts the state right.`,
       ),
     ];
   }

@@ -17,16 +17,18 @@ const groupLists = ["managedNodeGroups", "nodeGroups"];
 /** Turns an eksctl ClusterConfig into specs. Throws Problem "invalid" when it is not one. */
 export function convertEksctl(config: unknown): Conversion {
   const file = new Source(config, "");
-  const invalid = (path: string, message: string): Problem => Problem.of("invalid", [{ path, message }]);
-  if (file.at("kind").take() !== "ClusterConfig") throw invalid("kind", "must be ClusterConfig; give an eksctl file");
+  if (file.at("kind").take() !== "ClusterConfig")
+    throw Problem.invalid("kind", "must be ClusterConfig; give an eksctl file");
   file.at("apiVersion").take();
   const cluster = file.at("metadata", "name").take();
-  if (!cluster || typeof cluster === "object") throw invalid("metadata.name", "must be the cluster's name; add it");
+  if (!cluster || typeof cluster === "object")
+    throw Problem.invalid("metadata.name", "must be the cluster's name; add it");
 
   const result: Conversion = { cluster: String(cluster), nodeGroups: [], notes: [], skipped: [] };
   for (const key of groupLists) {
     const list = file.at(key);
-    if (list.given && !Array.isArray(list.value)) throw invalid(key, 'must be a list; start each group with "- name:"');
+    if (list.given && !Array.isArray(list.value))
+      throw Problem.invalid(key, 'must be a list; start each group with "- name:"');
     for (const group of list.items()) addGroup(result, group, key === "managedNodeGroups", file.at("vpc"));
     list.take();
   }

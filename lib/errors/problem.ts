@@ -57,6 +57,11 @@ export class Problem extends Error {
     return new Problem(code, lines.join("\n"), { faults });
   }
 
+  /** One field's value is refused. */
+  static invalid(path: string, message: string): Problem {
+    return Problem.of("invalid", [{ path, message }]);
+  }
+
   get detail(): ProblemDetail {
     return { code: this.code, message: this.message, ...(this.faults.length > 0 && { faults: this.faults }) };
   }

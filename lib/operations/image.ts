@@ -13,10 +13,6 @@ export interface ImageChoice {
   upgrade?: UpgradeSettings;
 }
 
-function invalid(path: string, message: string): Problem {
-  return Problem.of("invalid", [{ path, message }]);
-}
-
 export function isOlder(version: string | undefined, than: string | undefined): boolean {
   return version !== undefined && than !== undefined && version.localeCompare(than, "en", { numeric: true }) < 0;
 }
@@ -24,10 +20,14 @@ export function isOlder(version: string | undefined, than: string | undefined): 
 async function customImage(cloud: Cloud, { spec, current }: ImageChoice, amiId: string): Promise<Image> {
   if (current?.image.amiId === amiId && current.resolved.ami) return current.image;
   const ami = await cloud.describeAmi(amiId);
-  if (!ami) throw invalid("ami", `The cluster's account sees no AMI ${amiId} in its region. Check the id and sharing.`);
+  if (!ami)
+    throw Problem.invalid("ami", `The cluster's account sees no AMI ${amiId} in its region. Check the id and sharing.`);
   const [type = ""] = spec.instanceTypes;
   if (ami.architecture !== architectureOf(type)) {
-    throw invalid("ami", `${amiId} is for ${ami.architecture}, and ${type} is not. Choose another AMI or type.`);
+    throw Problem.invalid(
+      "ami",
+      `${amiId} is for ${ami.architecture}, and ${type} is not. Choose another AMI or type.`,
+    );
   }
   return { amiType: "CUSTOM", amiId, rootDevice: ami.rootDevice };
 }
@@ -38,7 +38,7 @@ async function templateNamesImage(cloud: Cloud, { spec, current }: ImageChoice):
   const used = current?.resolved.launchTemplate;
   if (used?.id === template.id && used.version === template.version) return current?.image.amiType === "CUSTOM";
   const facts = await cloud.describeTemplate(template);
-  if (!facts) throw invalid("launchTemplate", `There is no version ${template.version} of ${template.id}.`);
+  if (!facts) throw Problem.invalid("launchTemplate", `There is no version ${template.version} of ${template.id}.`);
   return kind === "self-managed" || facts.amiId !== undefined;
 }
 
@@ -55,7 +55,7 @@ function wantedVersion(choice: ImageChoice, release: string | undefined): string
   const running = upgrade && spec.version === undefined ? undefined : current?.image.version;
   const version = upgrade?.version ?? freshPin(choice, "version") ?? implied ?? running ?? cluster.version;
   if (isOlder(cluster.version, version)) {
-    throw invalid(
+    throw Problem.invalid(
       "version",
       `Nodes cannot be newer than the cluster, which runs ${cluster.version}. Upgrade it first.`,
     );
@@ -81,7 +81,7 @@ export async function chooseImage(cloud: Cloud, choice: ImageChoice): Promise<Im
   if (!image && kept && !asked) image = await cloud.findImage({ amiType, version });
   if (!image) {
     const what = asked ? `release ${asked} of ${amiType}` : `${amiType} image`;
-    throw invalid(
+    throw Problem.invalid(
       asked ? "releaseVersion" : "amiFamily",
       `AWS publishes no ${what} for Kubernetes ${version}. Choose another.`,
     );
@@ -95,5 +95,5 @@ export function refuseDowngrade(current: Generation, { image }: Generation): voi
   const field = sameVersion ? "releaseVersion" : "version";
   if (!isOlder(image[field], current.image[field])) return;
   const message = `EKS cannot take a group back from ${current.image[field]} to ${image[field]}. Set it to that or newer.`;
-  throw invalid(field, message);
+  throw Problem.invalid(field, message);
 }

@@ -122,7 +122,7 @@ function refuseOutOfBounds({ size }: SizeIntent, live: LiveGroup): void {
   const { min, max } = live.scaling;
   if (size === undefined || (size >= min && size <= max)) return;
   const message = `${size} is outside the bounds ${min} to ${max} that were set outside nodetide. Apply the spec first.`;
-  throw Problem.of("invalid", [{ path: "size", message }]);
+  throw Problem.invalid("size", message);
 }
 
 /** EKS gives Windows images no release number, so whether there is a newer one shows only in the roll. */

@@ -51,7 +51,7 @@ export function checkScale(size: Size, wanted: number): void {
     "count" in size
       ? `The group has the fixed size ${size.count}. Change size.count in its spec.`
       : `${wanted} is outside the group's bounds, min ${min} and max ${max}. Change the bounds first.`;
-  throw Problem.of("invalid", [{ path: "size", message }]);
+  throw Problem.invalid("size", message);
 }
 
 export function checkAdministration(record: GroupRecord, spec: GroupSpec, administers: boolean): void {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Generation } from "../spec/deployment.ts";
-import { diskSizeOf } from "../spec/tags.ts";
+import { diskOf, imdsOf } from "../spec/machine-defaults.ts";
 import type { Json, ResolvedSpec } from "../spec/types.ts";
 
 /** A generation's settings by field path, such as `labels.team`. Size is not among them: see `resize.ts`. */
@@ -49,8 +49,8 @@ export function fieldsOf(generation: Pick<Generation, "resolved" | "defaults" | 
     tags: spec.tags,
     mixedInstances: spec.mixedInstances,
     launchTemplate: spec.launchTemplate,
-    disk: ownTemplate ? { size: diskSizeOf(spec), type: "gp3", encrypted: true, ...spec.disk } : undefined,
-    imds: ownTemplate ? { httpTokens: "required", hopLimit: 2, ...spec.imds } : undefined,
+    disk: ownTemplate ? diskOf(spec) : undefined,
+    imds: ownTemplate ? imdsOf(spec.imds) : undefined,
   };
   const fields: Fields = new Map();
   for (const [field, value] of Object.entries(plain)) if (value !== undefined) fields.set(field, value);

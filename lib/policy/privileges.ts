@@ -1,4 +1,5 @@
 import type { ClusterConfig, Privilege } from "../config/types.ts";
+import { usualHopLimit } from "../spec/machine-defaults.ts";
 import type { GroupSpec, Json } from "../spec/types.ts";
 
 export interface PrivilegedSetting {
@@ -8,9 +9,6 @@ export interface PrivilegedSetting {
   /** What it would let its author do. */
   gives: string;
 }
-
-/** Two hops reach a pod on the node. More reach beyond it. */
-const usualHopLimit = 2;
 
 /** The settings of a spec that need a grant. */
 export function privilegedSettings(spec: GroupSpec, cluster: ClusterConfig | undefined): PrivilegedSetting[] {

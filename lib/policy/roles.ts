@@ -59,7 +59,7 @@ export function unknownTeam(config: Config, team: string): string | undefined {
 export function owningTeam(caller: Caller, config: Config, asked?: string): string {
   if (asked !== undefined) {
     const message = unknownTeam(config, asked);
-    if (message) throw Problem.of("invalid", [{ path: "team", message }]);
+    if (message) throw Problem.invalid("team", message);
     return asked;
   }
   authorise(caller, { scope: "write", role: "member" });
@@ -67,7 +67,7 @@ export function owningTeam(caller: Caller, config: Config, asked?: string): stri
   if (named.length === 1 && named[0] !== undefined) return named[0];
   if (hasRole(caller, "member", "*")) return defaultTeam;
   const message = `You are a member of several teams. Set team to one of: ${named.join(", ")}.`;
-  throw Problem.of("invalid", [{ path: "team", message }]);
+  throw Problem.invalid("team", message);
 }
 
 /** The team under which an audit entry about these grants is filed. There is none unless they name just one. */

@@ -104,7 +104,7 @@ async function admitOnRecord(given: Case, record: GroupRecord, request: GroupReq
     );
   }
   const size = request.type === "scale" ? request.size : Number.NaN;
-  if (!Number.isInteger(size)) throw Problem.of("invalid", [{ path: "size", message: "It must be a whole number." }]);
+  if (!Number.isInteger(size)) throw Problem.invalid("size", "It must be a whole number.");
   checkScale(base.size, size);
   return item(given, name, team, { type: "scale", size });
 }

@@ -41,7 +41,7 @@ function postpone(unit: Unit, caller: Caller, record: GroupRecord, duration: str
   const lane = laneOf(record);
   const ms = parseDuration(duration);
   if (!ms || ms > longestExtension) {
-    throw Problem.of("invalid", [{ path: "ttl", message: "It must be a duration such as 12h or 7d, a year at most." }]);
+    throw Problem.invalid("ttl", "It must be a duration such as 12h or 7d, a year at most.");
   }
   if (record.expiresAt === undefined) throw new Problem("conflict", `${lane} has no ttl, so it does not expire.`);
   const expiresAt = Math.max(record.expiresAt, unit.now) + ms;

@@ -29,7 +29,7 @@ export async function once<Id extends string | undefined>(
     if (earlier.request === fingerprint) return earlier.operation as Id;
     const which = earlier.operation ? `, operation ${earlier.operation}` : "";
     const message = `It was used for another request${which}. Use a new key.`;
-    throw Problem.of("invalid", [{ path: "Idempotency-Key", message }]);
+    throw Problem.invalid("Idempotency-Key", message);
   }
   const operation = await act();
   const expiresAt = unit.now + Math.min(keyLifetime, unit.config.timing.retention);

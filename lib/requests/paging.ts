@@ -12,11 +12,11 @@ function cursorOf(id: string): string {
 
 function parse({ limit = 100, next }: PageRequest): { limit: number; after?: string } {
   if (!Number.isInteger(limit) || limit < 1 || limit > largestPage) {
-    throw Problem.of("invalid", [{ path: "limit", message: `It must be a whole number from 1 to ${largestPage}.` }]);
+    throw Problem.invalid("limit", `It must be a whole number from 1 to ${largestPage}.`);
   }
   const after = next ? Buffer.from(next, "base64url").toString() : undefined;
   if (after !== undefined && (cursorOf(after) !== next || after.length > 200)) {
-    throw Problem.of("invalid", [{ path: "next", message: "It must be the `next` of the page before, unchanged." }]);
+    throw Problem.invalid("next", "It must be the `next` of the page before, unchanged.");
   }
   return { limit, after };
 }

@@ -12,10 +12,6 @@ export interface Setting {
 /** Words that stand for `WORD=true`, once they follow the group's name. */
 const switches = ["dry-run", "no-drain", "force", "spot", "on-demand", "protected"];
 
-export function invalid(path: string, message: string): Problem {
-  return Problem.of("invalid", [{ path, message }]);
-}
-
 /** The words after a verb. A verb takes what it knows, and `finish` refuses the rest. */
 export class Arguments {
   readonly #words: string[] = [];
@@ -53,8 +49,8 @@ export class Arguments {
     const names = [name, ...aliases].map(fold);
     const [first, second] = this.#settings.filter(({ key }) => names.includes(fold(key)));
     if (!first) return undefined;
-    if (second) throw invalid(name, "It is given twice. Remove one.");
-    if (!first.value) throw invalid(name, `It needs a value. Write ${name}=VALUE.`);
+    if (second) throw Problem.invalid(name, "It is given twice. Remove one.");
+    if (!first.value) throw Problem.invalid(name, `It needs a value. Write ${name}=VALUE.`);
     this.#settings = this.#settings.filter((setting) => setting !== first);
     return first.value;
   }
@@ -86,7 +82,7 @@ export class Arguments {
 export function toFlag(name: string, text: string): boolean {
   return Boolean(
     readFlag(text, (message) => {
-      throw invalid(name, message);
+      throw Problem.invalid(name, message);
     }),
   );
 }

@@ -4,7 +4,7 @@ import { impacts } from "../plan/plan.ts";
 import type { Request, RequestOptions, UpgradeSettings } from "../requests/api.ts";
 import { show } from "../spec/faults.ts";
 import { expected, readChoice, toInteger } from "../spec/readers.ts";
-import { type Arguments, invalid, type Setting } from "./arguments.ts";
+import type { Arguments, Setting } from "./arguments.ts";
 import { editTaints, readSettings } from "./settings.ts";
 import type { Visit } from "./visit.ts";
 
@@ -25,19 +25,20 @@ export function readTarget({ clusters }: Config, args: Arguments): Target {
   const [first = "", name, ...extra] = word.split("/");
   if (!first || name === "" || extra.length > 0) throw new Problem("invalid", `${show(word)} is not CLUSTER/NAME.`);
   if (name !== undefined) {
-    if (given !== undefined && given !== first) throw invalid("cluster", "Two clusters are named. Remove one.");
+    if (given !== undefined && given !== first) throw Problem.invalid("cluster", "Two clusters are named. Remove one.");
     return { cluster: first, name };
   }
   const names = Object.keys(clusters);
   const cluster = given ?? (names.length === 1 ? names[0] : undefined);
-  if (cluster === undefined) throw invalid("cluster", `Write CLUSTER/NAME. The clusters are: ${names.join(", ")}.`);
+  if (cluster === undefined)
+    throw Problem.invalid("cluster", `Write CLUSTER/NAME. The clusters are: ${names.join(", ")}.`);
   return { cluster, name: first };
 }
 
 export function readOptions(args: Arguments): RequestOptions {
   const allow = args.text("allow");
   const refuse = (message: string): never => {
-    throw invalid("allow", message);
+    throw Problem.invalid("allow", message);
   };
   return {
     dryRun: args.flag("dry-run"),
@@ -83,7 +84,8 @@ export async function setSubmission(visit: Visit, target: Target, args: Argument
 export function scaleRequest(target: Target, args: Arguments): Request {
   const text = args.word() ?? args.text("size", "count");
   const size = toInteger(text);
-  if (size === undefined) throw invalid("size", expected("a whole number of nodes, as in scale demo/batch 5", text));
+  if (size === undefined)
+    throw Problem.invalid("size", expected("a whole number of nodes, as in scale demo/batch 5", text));
   return { type: "scale", ...target, size };
 }
 

@@ -3,7 +3,7 @@ import { isMap, show } from "../spec/faults.ts";
 import { splitCommas } from "../spec/readers.ts";
 import { groupSpecSchema } from "../spec/schema.ts";
 import { fold, suggest } from "../spec/suggest.ts";
-import { invalid, type Setting, toFlag } from "./arguments.ts";
+import { type Setting, toFlag } from "./arguments.ts";
 
 const shortNames: Record<string, string> = {
   type: "instanceTypes",
@@ -55,12 +55,13 @@ function assignmentsOf({ key, value }: Setting, known: string[]): Assignment[] {
   const isTextMap = field === "labels" || field === "tags";
   if (value === null || (value === "null" && !(isTextMap && entry))) return [[field, entry, null]];
   if (entry !== undefined) return [[field, entry, value]];
-  if (field === "size") throw invalid("size", "Write min=N max=N for an autoscaled group, or count=N for a fixed one.");
+  if (field === "size")
+    throw Problem.invalid("size", "Write min=N max=N for an autoscaled group, or count=N for a fixed one.");
   if (field === "disk") return [[field, "size", value]];
   if (!isTextMap || value.startsWith("${")) return [[field, undefined, value]];
   return value.split(",").map((pair) => {
     const [name, text] = cut(pair, "=");
-    if (text === undefined) throw invalid(field, `${show(pair)} has no value. Write ${head}.KEY=VALUE.`);
+    if (text === undefined) throw Problem.invalid(field, `${show(pair)} has no value. Write ${head}.KEY=VALUE.`);
     return [field, name, text];
   });
 }
@@ -72,7 +73,7 @@ export function readSettings(settings: Setting[], known: string[] = []): SpecSet
   for (const setting of settings) {
     if (fold(setting.key) === "taint") {
       if (!setting.value)
-        throw invalid("taint", "Write taint=KEY=VALUE:Effect to add one, or taint=KEY- to remove it.");
+        throw Problem.invalid("taint", "Write taint=KEY=VALUE:Effect to add one, or taint=KEY- to remove it.");
       taintEdits.push(...setting.value.split(","));
       continue;
     }
@@ -83,7 +84,7 @@ export function readSettings(settings: Setting[], known: string[] = []): SpecSet
       } else if (before === undefined) {
         fields.set(field, entry === undefined ? value : new Map([[entry, value]]));
       } else if (before instanceof Map && entry !== undefined && !before.has(entry)) before.set(entry, value);
-      else throw invalid(entry === undefined ? field : `${field}.${entry}`, "It is given twice. Remove one.");
+      else throw Problem.invalid(entry === undefined ? field : `${field}.${entry}`, "It is given twice. Remove one.");
     }
   }
   const entries = [...fields].map(([name, value]) => [name, value instanceof Map ? Object.fromEntries(value) : value]);
@@ -111,7 +112,7 @@ export function editTaints(base: unknown, edits: string[]): unknown[] {
       return other.key !== key || (effect !== undefined && other.effect !== effect);
     });
     if (removes && kept.length === taints.length)
-      throw invalid("taint", `There is no taint ${show(edit.slice(0, -1))}.`);
+      throw Problem.invalid("taint", `There is no taint ${show(edit.slice(0, -1))}.`);
     taints = removes ? kept : [...kept, edit];
   }
   return taints;

@@ -2,7 +2,7 @@ import { Problem } from "../errors/problem.ts";
 import { authorise, unknownTeam } from "../policy/roles.ts";
 import type { GroupView } from "../requests/api.ts";
 import { expected, toInteger } from "../spec/readers.ts";
-import { type Arguments, invalid } from "./arguments.ts";
+import type { Arguments } from "./arguments.ts";
 import { code, inert, lines, type Message, minute, plainMessage, section } from "./blocks.ts";
 import { createForm } from "./form.ts";
 import { groupsPerPage, historyMessage, listMessage, pathOf, statusMessage } from "./group-messages.ts";
@@ -95,12 +95,12 @@ function helpMessage({ config }: Visit): Message {
 function list(visit: Visit, args: Arguments): Act {
   const [cluster, team, pageText] = [args.word() ?? args.text("cluster"), args.text("team"), args.text("page")];
   const complaint = team && unknownTeam(visit.config, team);
-  if (complaint) throw invalid("team", complaint);
+  if (complaint) throw Problem.invalid("team", complaint);
   return {
     async run() {
       const groups = (await visibleGroups(visit, cluster)).filter(({ status }) => !team || status.team === team);
       const [page, pages] = [toInteger(pageText ?? 1), Math.ceil(groups.length / groupsPerPage) || 1];
-      if (!page || page > pages) throw invalid("page", expected(`a number from 1 to ${pages}`, pageText));
+      if (!page || page > pages) throw Problem.invalid("page", expected(`a number from 1 to ${pages}`, pageText));
       return listMessage(groups, page, ["/nodegroup list", cluster, team && `team=${team}`].filter(Boolean).join(" "));
     },
   };
@@ -140,7 +140,8 @@ function history({ config, api, caller }: Visit, args: Arguments): Act {
 function extend(visit: Visit, args: Arguments): Act {
   const target = readTarget(visit.config, args);
   const duration = args.word() ?? args.text("ttl", "by");
-  if (duration === undefined) throw invalid("ttl", expected("a duration, as in extend demo/batch 12h", duration));
+  if (duration === undefined)
+    throw Problem.invalid("ttl", expected("a duration, as in extend demo/batch 12h", duration));
   return {
     target,
     async run() {

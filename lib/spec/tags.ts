@@ -1,3 +1,4 @@
+import { diskOf } from "./machine-defaults.ts";
 import type { Effect, ResolvedSpec } from "./types.ts";
 
 export interface AutoScalingTag {
@@ -32,11 +33,6 @@ export function discoveryTags(clusterName: string): AutoScalingTag[] {
   ];
 }
 
-/** The size, in GiB, of the volume that holds images and pods' storage. */
-export function diskSizeOf(spec: Pick<ResolvedSpec, "amiFamily" | "disk">): number {
-  return spec.disk?.size ?? (spec.amiFamily === "Windows" ? 50 : 20);
-}
-
 function sortedTags(entries: [string, string][], propagateAtLaunch: boolean): AutoScalingTag[] {
   return [...new Map(entries)]
     .map(([key, value]) => ({ key, value, propagateAtLaunch }))
@@ -56,7 +52,7 @@ function wantedTags(spec: TaggedSpec): AutoScalingTag[] {
   // The disk in a user's own template is not known here.
   const storage: [string, string][] = spec.launchTemplate
     ? []
-    : [[`${nodeTemplate}/resources/ephemeral-storage`, `${diskSizeOf(spec)}Gi`]];
+    : [[`${nodeTemplate}/resources/ephemeral-storage`, `${diskOf(spec).size}Gi`]];
   const given = spec.tags ?? {};
   const hints = [taints, labels, storage].flatMap((entries) => sortedTags(entries, false));
   return [...sortedTags(Object.entries(given), true), ...hints.filter(({ key }) => !Object.hasOwn(given, key))];

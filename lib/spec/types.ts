@@ -14,7 +14,7 @@ export interface Taint {
 /** Bounds for the autoscaler (`initial` counts only at creation and defaults to `min`), or a fixed count. */
 export type Size = { min: number; max: number; initial?: number } | { count: number };
 
-interface Disk {
+export interface Disk {
   /** GiB. */
   size?: number;
   type?: "gp2" | "gp3" | "io1" | "io2";
@@ -24,7 +24,7 @@ interface Disk {
   throughput?: number;
 }
 
-interface Imds {
+export interface Imds {
   httpTokens?: "required" | "optional";
   hopLimit?: number;
 }

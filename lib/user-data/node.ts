@@ -29,7 +29,7 @@ export interface NodeSetup {
 export type Field = "userData" | "kubeletExtraArgs" | "bootstrapExtraArgs" | "labels" | "amiFamily";
 
 export function refuse(path: Field, message: string): never {
-  throw Problem.of("invalid", [{ path, message }]);
+  throw Problem.invalid(path, message);
 }
 
 /** Kubernetes gives its DNS service the tenth address of the service range. */
