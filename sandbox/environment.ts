@@ -16,7 +16,8 @@ const NO_ENDPOINT = "http://127.0.0.1:9";
 export function homePaths(home: string): Record<"bin" | "state" | "pulumiHome" | "aws" | "stacks", string> {
   return {
     bin: join(home, "bin"),
-    state: join(home, "state"),
+    // Not `state`, which a real server uses in the same default folder: a start clears this.
+    state: join(home, "sandbox-state"),
     pulumiHome: join(home, "pulumi"),
     aws: join(home, "aws"),
     stacks: join(home, "stacks"),

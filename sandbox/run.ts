@@ -92,11 +92,11 @@ async function start({ folder, port, runtime }: RunOptions, home: Home, parts: P
   writeWhole(home.configFile, `# Written again at each start of the sandbox.\n${stringify(config)}`);
 
   const launcher = runtime === "deno" ? ["deno", "run", "-A"] : [process.execPath];
+  const slack = { SLACK_SIGNING_SECRET: slackSigningSecret, SLACK_BOT_TOKEN: `xoxb-sandbox-${secret()}` };
   const server = spawnTied([...launcher, modulePath("../functions/serve"), "--config", home.configFile], {
     ...env,
     PORT: String(port),
-    SLACK_SIGNING_SECRET: slackSigningSecret,
-    SLACK_BOT_TOKEN: `xoxb-sandbox-${secret()}`,
+    ...slack,
   });
   parts.watch(server, "The nodetide server", SERVER_GRACE_MS);
   server.stdout.pipe(process.stdout, { end: false });
@@ -106,7 +106,8 @@ async function start({ folder, port, runtime }: RunOptions, home: Home, parts: P
   parts.stopping.throwIfAborted();
 
   linkCommand(homePaths(folder).bin);
-  writeWhole(home.shellFile, shellFile({ ...env, NODETIDE_HOME: folder, NODETIDE_URL: url, NODETIDE_TOKEN: token }));
+  const client = { NODETIDE_HOME: folder, NODETIDE_URL: url, NODETIDE_TOKEN: token };
+  writeWhole(home.shellFile, shellFile({ ...env, ...slack, ...client }));
   writeWhole(home.sandboxFile, `${JSON.stringify({ url, token, awsEndpoint, slackSigningSecret, env }, null, 2)}\n`);
   console.log(nextSteps(url, awsEndpoint, home));
 }

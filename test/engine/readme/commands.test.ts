@@ -56,4 +56,5 @@ test("the README's Slack commands create a group and replace it", async () => {
   const { nodegroup } = await control("groups?group=demo/ml");
   expect(nodegroup).toMatchObject({ instanceTypes: ["g5.2xlarge"], amiType: "AL2023_x86_64_NVIDIA" });
   expect(await shell(". .nodetide/env.sh\nnodetide get demo/ml -o json")).toContain('"phase": "ready"');
+  expect(await shell(". .nodetide/env.sh\nnodetide doctor --config .nodetide/nodetide.yaml")).toContain("AWS agree");
 });

@@ -89,7 +89,7 @@ test("the environment takes nothing from the user that could name an account, a 
   expect(built).toMatchObject({
     LANG: "C",
     AWS_EC2_METADATA_DISABLED: "true",
-    PULUMI_BACKEND_URL: "file:///home/state",
+    PULUMI_BACKEND_URL: "file:///home/sandbox-state",
   });
 });
 
