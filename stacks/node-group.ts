@@ -82,6 +82,14 @@ function createTemplate(
   return newestVersionOf(new LaunchTemplate(name, args, optionsFor(name, ["tagSpecifications"])));
 }
 
+/** Before 3.214, the engine drops `ignoreChanges` when it repeats an update that failed. */
+function warnOfOldEngine(group: pulumi.Resource): void {
+  const warning =
+    "This Pulumi CLI may be older than 3.214. After a failed update such a CLI sends the group's first size again, " +
+    "which undoes the autoscaler's work. Upgrade it, or set options.refresh to always in Pulumi.yaml.";
+  void pulumi.requirePulumiVersion(">=3.214.0").catch(() => pulumi.log.warn(warning, group));
+}
+
 function createManaged(parts: Parts, nodeRoleArn: pulumi.Output<string>, template: TemplateChoice): BuiltGroup {
   const { name, blueprint, optionsFor } = parts;
   const resource = new EksNodeGroup(
@@ -89,6 +97,7 @@ function createManaged(parts: Parts, nodeRoleArn: pulumi.Output<string>, templat
     managedGroupArgs(blueprint, nodeRoleArn, template),
     optionsFor(name, [...managedSize, "updateConfig.updateStrategy"]),
   );
+  warnOfOldEngine(resource);
   const group = { resource, ...describeManagedGroup(resource) };
   // Which tags there are is known only once labels, taints and tags are.
   groupTagsOf(blueprint).apply((tags) => {

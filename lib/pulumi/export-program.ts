@@ -27,6 +27,8 @@ pulumi preview --stack ${stack} --expect-no-changes
 - Keep the resources' names, types and parents. Pulumi replaces a resource whose URN changes.
 - \`ignoreChanges\` leaves the size to the autoscaler, and keeps an edit from rolling the nodes. Before you take a field
   out of it, run \`pulumi refresh\` and copy the live value into \`index.js\`. Otherwise the provider sends a stale size.
+- A Pulumi CLI older than 3.214 drops \`ignoreChanges\` when it repeats a failed update. With one, run \`pulumi refresh\`
+  after any failure, before the next \`pulumi up\`.
 `;
 }
 

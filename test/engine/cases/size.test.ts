@@ -83,6 +83,19 @@ describe.each(kinds)("the size of a %s group", (kind) => {
     expect(await t.actions()).toEqual([]);
   });
 
+  // A CLI older than 3.214 drops `ignoreChanges` when it repeats a failed update.
+  test.runIf(kind === "managed")("is not sent when an edit that failed half way is applied again", async () => {
+    await startAt(3);
+    await t.autoscale(name, 7, false);
+    await t.world.outcome({ fail: "update" });
+    const edit = { labels: { attempt: "second" } };
+    expect((await t.service.run("PATCH", name, edit)).status).toBe("failed");
+    await t.autoscale(name, 9, false);
+    await t.service.must("PATCH", name, edit);
+    expect((await t.describe(name)).nodegroup?.labels).toEqual(edit.labels);
+    expect([(await t.live(name)).desired, await sizeCarriers()]).toEqual([9, []]);
+  });
+
   test("rises to a new minimum, as the plan said", async () => {
     await startAt(3);
     const { plan } = await t.service.must("PUT", name, sized({ min: 5, max: 10, initial: 2 }));

@@ -234,6 +234,21 @@ describe("the NodeGroup component", () => {
     expect(log).toContain("size asks for 1 to 20 nodes, and the state holds 1 to 10");
   });
 
+  test("keeps that size after a failed roll if the state is refreshed, as it tells an old CLI's user to", async () => {
+    const stack = stackRunner(world, "library");
+    const edit = program({ tags: { owner: "ml" }, disk: { size: 50 } });
+    await world.outcome({ fail: "roll" });
+    expect((await stack.attempt("up", edit)).error).toContain("PodEvictionFailure");
+    await stack.cli("refresh", "--yes");
+    const { writes, actions, log } = await stack.run("up", edit);
+    expect(actions).toContain("UpdateNodegroupVersion");
+    expect(JSON.stringify(writes)).not.toContain("desiredSize");
+    expect((await world.describe(names[0]!)).autoScalingGroup.DesiredCapacity).toBe(7);
+    // The CLI can be asked for its version from 3.217.
+    const minor = Number((await world.pulumi(["version"])).split(".")[1]);
+    expect(log.includes("older than 3.214")).toBe(minor < 217);
+  });
+
   test("asks for an AMI when a self-managed group's no longer fits its instance types", async () => {
     const { error } = await stackRunner(world, "library").attempt("preview", program({ instanceTypes: ["m7g.large"] }));
     expect(error).toContain("ami: the group's AMI was chosen for AL2_x86_64, and the arguments now need AL2_ARM_64");
