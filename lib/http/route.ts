@@ -98,7 +98,8 @@ export function route<
           const body = await definition.run({ ...services, caller, params, query: flags, body: value, conditions });
           return { body, headers: headersOf(definition, body) };
         } catch (error) {
-          if (!(error instanceof Problem) || error.faults.length === 0) throw error;
+          // A header's fault has no place in the body.
+          if (!(error instanceof Problem) || error.faults.every(({ path }) => path === "Idempotency-Key")) throw error;
           throw new Problem(error.code, error.message, { faults: locate(error.faults), cause: error });
         }
       };

@@ -23,11 +23,12 @@ async function findGroup({ cloud, record, command }: Case): Promise<LiveGroup> {
   const live = address && (await cloud.readGroup(address));
   if (live && isBusy(live)) throw busyProblem(live);
   if (live) return live;
-  const near = suggest(
-    physicalName,
-    candidates.map((candidate) => candidate.physicalName),
-  );
-  const fix = near ? `Did you mean ${near}?` : "An Auto Scaling group must be tagged as the cluster's.";
+  const names = candidates.map((candidate) => candidate.physicalName);
+  // nodetide, like Pulumi and Terraform, adds a suffix to the names of the groups that it makes.
+  const near = names.find((name) => name.startsWith(`${physicalName}-`)) ?? suggest(physicalName, names);
+  const fix = near
+    ? `Did you mean ${near}? Give that as the physical name (--physical-name).`
+    : "An Auto Scaling group must be tagged as the cluster's.";
   throw new Problem("not-found", `Cluster ${record.cluster} has no node group ${physicalName} to adopt. ${fix}`);
 }
 

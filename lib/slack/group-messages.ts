@@ -27,7 +27,8 @@ function boundsOf({ spec: { size } }: GroupView): string {
 export function listMessage(groups: GroupView[], page: number, command: string): Message {
   const title = count(groups.length, "node group");
   if (groups.length === 0) {
-    return { text: title, blocks: [section(`No node groups. ${code("/nodegroup create")} makes one.`)] };
+    const text = `${code(command)} finds no node groups. ${code("/nodegroup create")} makes one.`;
+    return { text: title, blocks: [section(text)] };
   }
   const rows = groups.slice((page - 1) * groupsPerPage, page * groupsPerPage).map((group) => {
     const { spec, status } = group;

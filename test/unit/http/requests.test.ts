@@ -261,7 +261,11 @@ describe("conditions", () => {
     const put = (body: object) => api.call("member", "PUT", batch, body, { "Idempotency-Key": "k1" });
     const [first, retry] = [await put(small), await put(small)];
     expect(retry.headers.get("Location")).toBe(`/v1/operations/${first.body.id}`);
-    expect((await put({ ...small, ttl: "1d" })).status).toBe(422);
+    const reused = await put({ ...small, ttl: "1d" });
+    expect([reused.status, reused.body.errors]).toEqual([
+      422,
+      [{ path: "Idempotency-Key", message: expect.any(String) }],
+    ]);
     expect((await api.read("/v1/operations")).items).toHaveLength(1);
   });
 
