@@ -103,6 +103,8 @@ functions:
       USER: nodetide
       PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true"
       PULUMI_SKIP_UPDATE_CHECK: "true"
+      # The CLI logs each command to a file, and looks through all of them as it starts.
+      PULUMI_LOG_ROTATION_MAX_TOTAL_MB: "10"
     events:
       - sqs:
           arn: { "Fn::GetAtt": [Queue, Arn] }

@@ -96,7 +96,13 @@ export function launchTemplateArgs(
     blockDeviceMappings: disksOf(blueprint),
     metadataOptions: blueprint.field("imds").apply((imds) => {
       const { httpTokens, hopLimit } = imdsOf(imds);
-      return { httpEndpoint: "enabled", httpTokens, httpPutResponseHopLimit: hopLimit };
+      // An account can enable metadata tags by default, and EC2 then launches no instance with a slash in a tag's key.
+      return {
+        httpEndpoint: "enabled",
+        httpTokens,
+        httpPutResponseHopLimit: hopLimit,
+        instanceMetadataTags: "disabled",
+      };
     }),
     ...networkOf(blueprint, securityGroupId),
     iamInstanceProfile: instanceProfile && { arn: instanceProfile.arn },

@@ -46,6 +46,13 @@ export interface TemplateFacts {
   nodeRoleArn?: string;
 }
 
+interface AmiFacts {
+  rootDevice: string;
+  /** GiB. */
+  rootSize?: number;
+  architecture: "x86_64" | "arm64";
+}
+
 export interface InstanceFacts {
   vcpus: number;
   gpus: number;
@@ -81,7 +88,7 @@ export interface Cloud {
   readParameter(name: string): Promise<{ secret: true } | { secret: false; value: string | string[] } | undefined>;
   /** The given release of an EKS AMI type, or else the newest, with its AMI id and root device. */
   findImage(query: { amiType: string; version: string; releaseVersion?: string }): Promise<Image | undefined>;
-  describeAmi(amiId: string): Promise<{ rootDevice: string; architecture: "x86_64" | "arm64" } | undefined>;
+  describeAmi(amiId: string): Promise<AmiFacts | undefined>;
   /** Cached. Types that the region does not know are left out. */
   describeInstanceTypes(types: string[]): Promise<Record<string, InstanceFacts>>;
   describeTemplate(template: LaunchTemplate): Promise<TemplateFacts | undefined>;

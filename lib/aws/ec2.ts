@@ -17,7 +17,8 @@ export async function describeAmi(aws: Connection, amiId: string): ReturnType<Cl
   const image = (await unless(absent, call))?.Images?.[0];
   if (!image?.RootDeviceName) return undefined;
   const architecture = image.Architecture?.startsWith("arm64") ? "arm64" : "x86_64";
-  return { rootDevice: image.RootDeviceName, architecture };
+  const root = image.BlockDeviceMappings?.find(({ DeviceName }) => DeviceName === image.RootDeviceName);
+  return { rootDevice: image.RootDeviceName, rootSize: root?.Ebs?.VolumeSize, architecture };
 }
 
 export async function findAmazonAmi(

@@ -3,6 +3,7 @@ import { Problem } from "../errors/problem.ts";
 import type { UpgradeSettings } from "../requests/api.ts";
 import { amiTypeOf, architectureOf } from "../spec/ami.ts";
 import type { ClusterFacts, Generation, Image } from "../spec/deployment.ts";
+import { diskOf } from "../spec/machine-defaults.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 
 export interface ImageChoice {
@@ -96,4 +97,19 @@ export function refuseDowngrade(current: Generation, { image }: Generation): voi
   if (!isOlder(image[field], current.image[field])) return;
   const message = `EKS cannot take a group back from ${current.image[field]} to ${image[field]}. Set it to that or newer.`;
   throw Problem.invalid(field, message);
+}
+
+/** EC2 launches no volume that is smaller than its snapshot. Bottlerocket's `disk` is a second volume. */
+export async function refuseSmallDisk(cloud: Cloud, target: Generation, applied?: Generation): Promise<void> {
+  const { resolved: spec, image } = target;
+  const { size } = diskOf(spec);
+  if (spec.launchTemplate || spec.amiFamily === "Bottlerocket") return;
+  const sameImage = applied?.image.amiType === image.amiType && applied.image.amiId === image.amiId;
+  const fitsEksImages = !spec.ami && size >= diskOf({ amiFamily: spec.amiFamily }).size;
+  if (fitsEksImages || (sameImage && size >= diskOf(applied.resolved).size)) return;
+  const { amiType, version = target.cluster.version, releaseVersion } = image;
+  const amiId = image.amiId ?? (await cloud.findImage({ amiType, version, releaseVersion }))?.amiId;
+  const least = amiId === undefined ? undefined : (await cloud.describeAmi(amiId))?.rootSize;
+  if (least === undefined || size >= least) return;
+  throw Problem.invalid("disk.size", `${size} GiB is smaller than the root volume of ${amiId}. Give ${least} or more.`);
 }

@@ -15,7 +15,7 @@ export function checkDeletable(record: GroupRecord): void {
   throw new Problem("conflict", `${laneOf(record)} is protected from deletion. ${fix}`);
 }
 
-/** When a role's last managed group goes, EKS takes the role's access away, from self-managed nodes too. */
+/** When a role's last managed group goes, EKS takes the role out of aws-auth, for self-managed nodes too. */
 export async function sharedRoleWarnings(
   { cloud }: Situation,
   going: LiveGroup,
@@ -24,6 +24,7 @@ export async function sharedRoleWarnings(
   const role = going.nodeRoleArn;
   const successorsRole = successor && (successor.resolved.nodeRoleArn ?? successor.defaults.nodeRoleArn);
   if (!role || (successorsRole === role && successor?.resolved.kind === "managed")) return [];
+  if ((await cloud.describeCluster()).authenticationMode === "API") return [];
   const others = (await cloud.listGroups()).filter(({ physicalName }) => physicalName !== going.physicalName);
   const sharing = successor && successorsRole === role ? [successor.physicalName] : [];
   for (const address of others.filter(({ kind }) => kind === "self-managed")) {
@@ -35,7 +36,7 @@ export async function sharedRoleWarnings(
     if ((await cloud.readGroup(address))?.nodeRoleArn === role) return [];
   }
   return [
-    `${going.physicalName} is the last managed group with the node role ${role}. EKS removes that role's access to the cluster with it, which cuts off the self-managed nodes that share the role: ${sharing.join(", ")}. Give the role an access entry or aws-auth mapping again right after.`,
+    `${going.physicalName} is the last managed group with the node role ${role}. EKS removes the role from aws-auth with it. Unless the role has an access entry, that cuts off the self-managed nodes that share it: ${sharing.join(", ")}. Give it an entry first, or map it again right after.`,
   ];
 }
 

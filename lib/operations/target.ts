@@ -10,7 +10,7 @@ import { boundsOf, initialOf } from "../spec/size.ts";
 import type { GroupSpec, Json, ResolvedSpec, Size } from "../spec/types.ts";
 import { renderUserData } from "../user-data/render.ts";
 import { physicalNameOf } from "./group-record.ts";
-import { chooseImage } from "./image.ts";
+import { chooseImage, refuseSmallDisk } from "./image.ts";
 import { noSuchGroup, type Situation } from "./proposal.ts";
 import type { GroupCommand, GroupRecord, PresetCopy } from "./records.ts";
 import { lookUpValues, withSelf } from "./references.ts";
@@ -162,6 +162,7 @@ export async function finishTarget({ cloud, record, command }: Situation, target
   const { resolved: spec, cluster, physicalName } = target;
   checkBuilder(record.builder, target.spec);
   if (!spec.launchTemplate) renderUserData({ spec, customAmi: spec.ami !== undefined, cluster, physicalName });
+  await refuseSmallDisk(cloud, target, record.applied);
   if (target.number === record.applied?.number) return target;
 
   const known = await cloud.describeInstanceTypes(spec.instanceTypes);

@@ -112,7 +112,7 @@ export function replacement({ old, target, kept, removed, min, drain, boot }: Re
       ready,
       commit,
       ...deletions([old, ...removed]),
-      // EKS may take a role's access away with its last managed group.
+      // EKS takes a role out of aws-auth with its last managed group.
       { type: "access-entry" },
       { type: "engine", generations: [...kept, target] },
       release,

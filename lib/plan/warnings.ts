@@ -3,6 +3,8 @@ import { droppedAutoScalingTags } from "../spec/tags.ts";
 import { rootOf } from "./fields.ts";
 import { type Change, highest } from "./plan.ts";
 
+const usualSecurityGroupQuota = 5;
+
 function tagWarning(changes: Change[], target: Generation): string | undefined {
   const keys = changes.filter(({ field }) => rootOf(field) === "tags").map(({ field }) => field.slice("tags.".length));
   if (keys.length === 0) return undefined;
@@ -30,6 +32,11 @@ export function changeWarnings(changes: Change[], target: Generation): string[] 
       has("taints") &&
       "With a custom AMI, new nodes also register with the earlier taints until the next roll.",
     impact === "roll" &&
+      kind === "managed" &&
+      has("version") &&
+      target.image.version !== target.cluster.version &&
+      `EKS may refuse this: it documents updates only to a group's own version or the cluster's, ${target.cluster.version}.`,
+    impact === "roll" &&
       (kind === "managed"
         ? `EKS drains each node and ${has("force") ? "overrides" : "honours"} disruption budgets. Once the roll has begun it cannot be stopped.`
         : "An instance refresh launches new nodes first, then terminates the old ones without draining them. They are drained only if the cluster runs a termination handler on a lifecycle hook of this group."),
@@ -39,11 +46,15 @@ export function changeWarnings(changes: Change[], target: Generation): string[] 
 /** What a person should know about any group that is made or edited. */
 export function specWarnings(target: Generation): string[] {
   const dropped = droppedAutoScalingTags(target.resolved);
+  // With the cluster's and the group's own.
+  const securityGroups = (target.resolved.securityGroupIds?.length ?? 0) + 2;
   const needsAwsAuth =
     target.resolved.kind === "self-managed" && !target.adopted && target.cluster.authenticationMode === "CONFIG_MAP";
   return [
     dropped.length > 0 &&
       `These do not fit among the Auto Scaling group's tags, so the autoscaler may not see them when it scales from zero: ${dropped.join(", ")}.`,
+    securityGroups > usualSecurityGroupQuota &&
+      `Nodes get up to ${securityGroups} security groups, with the cluster's and the group's own. They launch only if the account's quota for each network interface, by default ${usualSecurityGroupQuota}, allows that.`,
     needsAwsAuth && "The cluster takes no access entries. Map the node role in aws-auth, or the nodes will not join.",
   ].filter((warning) => typeof warning === "string");
 }

@@ -23,6 +23,7 @@ export const limits = {
   taints: 50,
   /** AWS takes 50 on a resource. The rest are for nodetide, EKS and the autoscaler. */
   tags: 40,
-  /** Subnets, or security groups, of one group. */
-  ids: 50,
+  subnetIds: 50,
+  /** A network interface takes 16 at most, and the cluster's and the group's own are two of them. */
+  securityGroupIds: 14,
 } as const;

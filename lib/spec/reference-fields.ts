@@ -142,7 +142,10 @@ function readEntries<T>(stage: Stage, read: Read<T[]>): Read<T[] | string> {
 }
 
 function readIds(stage: Stage, field: "subnetIds" | "securityGroupIds", rule: Rule): Read<string[] | string> {
-  return readEntries(stage, readList(readId(stage, rule, field), { what: "ids", max: limits.ids, identity: String }));
+  return readEntries(
+    stage,
+    readList(readId(stage, rule, field), { what: "ids", max: limits[field], identity: String }),
+  );
 }
 
 const scriptRule: Rule = (text) =>

@@ -62,7 +62,7 @@ export function policyArn(clusterArn: string, policy: string): string {
   return `arn:${partitionOf(clusterArn)}:iam::aws:policy/${policy}`;
 }
 
-/** A role has one access entry, whose type depends on the OS, and EKS may remove a managed group's with the group. */
+/** A role has one access entry, whose type depends on the OS, and leaves aws-auth with its last managed group. */
 function roleKey(kind: Kind, amiFamily: AmiFamily): string {
   return `${kind === "managed" ? "managed" : "self"}-${amiFamily === "Windows" ? "windows" : "linux"}`;
 }
@@ -74,7 +74,7 @@ export function hasOwnTemplate(generation: Generation): boolean {
 export interface OwnRole {
   name: string;
   physicalName?: string;
-  /** EKS would make a managed group's access entry itself, but may leave it behind when the role is deleted. */
+  /** EKS would make a managed group's access entry itself, but leaves it behind when the role is deleted. */
   accessEntry: boolean;
 }
 

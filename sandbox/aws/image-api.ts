@@ -1,7 +1,7 @@
 import { AwsError } from "./aws-error.ts";
 import type { Handler, Region } from "./cloud.ts";
 import { type Filter, passes } from "./ec2/filters.ts";
-import type { Image } from "./images.ts";
+import { disksOf, type Image } from "./images.ts";
 import { page } from "./paging.ts";
 import { listOf } from "./query.ts";
 
@@ -92,9 +92,7 @@ export function describeImages(region: Region, input: DescribeImagesInput): obje
 
 function renderImage(image: Image): object {
   const windows = image.amiType.startsWith("WINDOWS");
-  const disks: Record<string, number> = image.amiType.startsWith("BOTTLEROCKET")
-    ? { "/dev/xvda": 2, "/dev/xvdb": 20 }
-    : { [windows ? "/dev/sda1" : "/dev/xvda"]: windows ? 50 : 20 };
+  const disks = disksOf(image);
   return {
     imageId: image.id,
     name: image.name,

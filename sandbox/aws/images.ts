@@ -16,6 +16,12 @@ export interface Image {
   newestParameters: Record<string, string>;
 }
 
+/** GiB by device, with the root first. */
+export function disksOf({ amiType }: Image): Record<string, number> {
+  if (amiType.startsWith("BOTTLEROCKET")) return { "/dev/xvda": 2, "/dev/xvdb": 20 };
+  return amiType.startsWith("WINDOWS") ? { "/dev/sda1": 50 } : { "/dev/xvda": 20 };
+}
+
 export const KUBERNETES_VERSIONS = ["1.29", "1.30", "1.31", "1.32", "1.33", "1.34", "1.35"];
 const LAST_WITH_AL2 = "1.32";
 

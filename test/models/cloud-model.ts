@@ -150,7 +150,7 @@ export class CloudModel {
         Array.from({ length: this.#releases }, (_, index) => imageOf(amiType, version, index + 1)).findLast(
           (image) => releaseVersion === undefined || image.releaseVersion === releaseVersion,
         ),
-      describeAmi: async () => ({ rootDevice: "/dev/xvda", architecture: "x86_64" }),
+      describeAmi: async () => ({ rootDevice: "/dev/xvda", rootSize: 20, architecture: "x86_64" }),
       describeInstanceTypes: async (types) =>
         Object.fromEntries(types.filter(instanceFacts).map((type) => [type, instanceFacts(type)!])),
       describeTemplate: async ({ id, version }) =>

@@ -1,6 +1,6 @@
 import type { DesiredConfiguration, InstancesDistribution } from "@aws-sdk/client-auto-scaling";
 import type { Region } from "../cloud.ts";
-import { findTemplate } from "../ec2/templates.ts";
+import { findTemplate, volumeFault } from "../ec2/templates.ts";
 import { listOf } from "../query.ts";
 import { invalid, type LaunchSource, type Settings } from "./group.ts";
 
@@ -38,6 +38,8 @@ export function resolveLaunch(region: Region, input: DesiredConfiguration, now: 
   if (!data.ImageId) {
     throw invalid("You must use a valid fully-formed launch template. The request must contain the parameter ImageId");
   }
+  const badVolume = volumeFault(region, data.ImageId, data);
+  if (badVolume) throw invalid(`You must use a valid fully-formed launch template. ${badVolume}`);
   if (mixed && data.InstanceMarketOptions) {
     throw invalid(
       "Incompatible launch template: you cannot request Spot Instances in it with a mixed instances policy.",

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Region } from "../cloud.ts";
+import { disksOf } from "../images.ts";
 import type { Refuse } from "../lookups.ts";
 
 export interface TagSpecification {
@@ -18,6 +19,7 @@ export interface TemplateData {
   InstanceInitiatedShutdownBehavior?: string;
   SecurityGroupId?: string[];
   NetworkInterface?: { SubnetId?: string; SecurityGroupId?: string[] }[];
+  BlockDeviceMapping?: { DeviceName?: string; Ebs?: { VolumeSize?: string } }[];
   TagSpecification?: TagSpecification[];
 }
 
@@ -91,4 +93,12 @@ export function tagsFor(specifications: TagSpecification[] | undefined, type: st
   return (specifications ?? [])
     .filter(({ ResourceType }) => ResourceType === type)
     .flatMap(({ Tag = [] }) => Tag.map(({ Key, Value = "" }): [string, string] => [Key, Value]));
+}
+
+/** Why EC2 would not launch this image with the template's root volume, if it would not. */
+export function volumeFault(region: Region, imageId: string, data: TemplateData | undefined): string | undefined {
+  const image = region.cloud.images.byId.get(imageId);
+  const [device, least = 0] = (image && Object.entries(disksOf(image))[0]) ?? [];
+  const size = Number(data?.BlockDeviceMapping?.find(({ DeviceName }) => DeviceName === device)?.Ebs?.VolumeSize);
+  return size < least ? `Volume of size ${size}GB is smaller than snapshot, expect size>= ${least}GB` : undefined;
 }

@@ -26,11 +26,7 @@ const NODE_TYPES: Record<string, string[]> = {
   HYBRID_LINUX: ["system:nodes"],
 };
 
-function addEntry(
-  cluster: Cluster,
-  input: Partial<sdk.CreateAccessEntryRequest>,
-  madeByEks: boolean,
-): Wire<sdk.AccessEntry> {
+function addEntry(cluster: Cluster, input: Partial<sdk.CreateAccessEntryRequest>): Wire<sdk.AccessEntry> {
   const { region, facts } = cluster;
   const { principalArn = "", type = "STANDARD" } = input;
   const role = principalArn.split("/").at(-1);
@@ -46,21 +42,15 @@ function addEntry(
     createdAt: now(),
     modifiedAt: now(),
   };
-  cluster.accessEntries.set(principalArn, { entry, madeByEks });
+  cluster.accessEntries.set(principalArn, entry);
   return entry;
 }
 
-/** EKS lets a managed group's role into the cluster by itself… */
+/** EKS lets a managed group's role into the cluster by itself, and leaves the entry when the group goes. */
 export function grantNodeRole({ cluster, fields }: NodeGroup): void {
   if (cluster.accessEntries.has(fields.nodeRole ?? "")) return;
   const type = fields.amiType?.startsWith("WINDOWS") ? "EC2_WINDOWS" : "EC2_LINUX";
-  addEntry(cluster, { principalArn: fields.nodeRole, type }, true);
-}
-
-/** …and takes that back with the last managed group that uses it, whoever else depends on it. */
-export function revokeNodeRole({ cluster, fields: { nodeRole = "" } }: NodeGroup): void {
-  const used = cluster.nodeGroups.values().some((other) => other.fields.nodeRole === nodeRole);
-  if (!used && cluster.accessEntries.get(nodeRole)?.madeByEks) cluster.accessEntries.delete(nodeRole);
+  addEntry(cluster, { principalArn: fields.nodeRole, type });
 }
 
 function clusterWithEntries(region: Region, name: string | undefined): Cluster {
@@ -74,7 +64,7 @@ function clusterWithEntries(region: Region, name: string | undefined): Cluster {
 function findEntry(region: Region, input: sdk.DescribeAccessEntryRequest): Wire<sdk.AccessEntry> {
   const found = clusterWithEntries(region, input.clusterName).accessEntries.get(input.principalArn ?? "");
   if (!found) throw notFound("The specified access entry resource was not found.");
-  return found.entry;
+  return found;
 }
 
 function checkIdentity(type: string, input: { username?: string; kubernetesGroups?: string[] }): void {
@@ -98,7 +88,7 @@ export const accessEntryHandlers: Record<string, Handler> = {
         if (cluster.accessEntries.has(principalArn)) {
           throw inUse("The specified access entry resource is already in use on this cluster.");
         }
-        const accessEntry = addEntry(cluster, input, false);
+        const accessEntry = addEntry(cluster, input);
         return () => ({ accessEntry });
       };
     });

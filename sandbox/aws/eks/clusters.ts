@@ -45,7 +45,7 @@ function tagsOf(region: Region, arn: string | undefined): Record<string, string>
     cluster && arn === arnOf(region, `cluster/${cluster.facts.name}`)
       ? cluster.tags
       : (cluster?.nodeGroups.values().find(({ fields }) => fields.nodegroupArn === arn)?.fields.tags ??
-        cluster?.accessEntries.values().find(({ entry }) => entry.accessEntryArn === arn)?.entry.tags);
+        cluster?.accessEntries.values().find((entry) => entry.accessEntryArn === arn)?.tags);
   if (!tags) throw new AwsError("NotFoundException", `Resource ${arn} was not found.`, 404);
   return tags;
 }

@@ -26,7 +26,7 @@ export interface Cluster {
   authenticationMode: string;
   nodeGroupQuota: number;
   nodeGroups: Map<string, NodeGroup>;
-  accessEntries: Map<string, { entry: Wire<sdk.AccessEntry>; madeByEks: boolean }>;
+  accessEntries: Map<string, Wire<sdk.AccessEntry>>;
   /** Replies by `clientRequestToken`, with the request that earned them. */
   tokens: Map<string, { request: string; reply: () => object }>;
 }

@@ -4,13 +4,14 @@ import { Group, type Size } from "../auto-scaling/group.ts";
 import { DEFAULT_DISTRIBUTION } from "../auto-scaling/launch-source.ts";
 import { AwsError } from "../aws-error.ts";
 import type { Handler, Region } from "../cloud.ts";
-import type { Template } from "../ec2/templates.ts";
+import { type Template, volumeFault } from "../ec2/templates.ts";
 import { learnSubnets, requireRole } from "../lookups.ts";
 import type { Failure } from "../outcomes.ts";
-import { grantNodeRole, revokeNodeRole } from "./access-entries.ts";
+import { grantNodeRole } from "./access-entries.ts";
 import {
   arnOf,
   badParameter,
+  badRequest,
   type Cluster,
   findCluster,
   findNodeGroup,
@@ -204,7 +205,6 @@ async function finishDelete(nodeGroup: NodeGroup): Promise<void> {
   group.remove();
   group.region.templates.delete(group.source.template.LaunchTemplateId ?? "");
   cluster.nodeGroups.delete(name);
-  revokeNodeRole(nodeGroup);
 }
 
 export const nodeGroupHandlers: Record<string, Handler> = {
@@ -212,6 +212,8 @@ export const nodeGroupHandlers: Record<string, Handler> = {
     const cluster = findCluster(region, input.clusterName);
     return once(cluster, input, async () => {
       const draft = await checkCreate(cluster, input);
+      const badVolume = volumeFault(region, draft.imageId, draft.template?.data);
+      if (badVolume) throw badRequest(badVolume);
       return () => {
         if (cluster.nodeGroups.has(input.nodegroupName ?? "")) {
           throw inUse(

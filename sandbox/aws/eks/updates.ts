@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type * as sdk from "@aws-sdk/client-eks";
 import type { Handler } from "../cloud.ts";
-import { findTemplate } from "../ec2/templates.ts";
+import { findTemplate, volumeFault } from "../ec2/templates.ts";
 import type { Failure } from "../outcomes.ts";
 import {
   badParameter,
+  badRequest,
   findCluster,
   findNodeGroup,
   inUse,
@@ -159,6 +160,8 @@ function checkVersion(nodeGroup: NodeGroup, input: sdk.UpdateNodegroupVersionReq
   const { version, releaseVersion, imageId } = target;
   const launchTemplate = template ? { ...fields.launchTemplate, version: template.version } : fields.launchTemplate;
   const used = template ?? (launchTemplate && findTemplate(region, launchTemplate, badParameter));
+  const badVolume = volumeFault(region, imageId, used?.data);
+  if (badVolume) throw badRequest(badVolume);
   const params = {
     Version: version,
     ReleaseVersion: releaseVersion,

@@ -189,7 +189,7 @@ describe("reads", () => {
 
   it("describe AMIs and templates, or give nothing", async () => {
     const { amiId } = (await cloud.findImage({ amiType: "AL2023_ARM_64_STANDARD", version: "1.32" }))!;
-    expect(await cloud.describeAmi(amiId!)).toEqual({ rootDevice: "/dev/xvda", architecture: "arm64" });
+    expect(await cloud.describeAmi(amiId!)).toEqual({ rootDevice: "/dev/xvda", rootSize: 20, architecture: "arm64" });
     expect(await cloud.describeAmi("ami-00000000000000000")).toBeUndefined();
 
     const { InstanceProfile } = await world.iam.createInstanceProfile({ InstanceProfileName: "nodes", Path: "/eks/" });

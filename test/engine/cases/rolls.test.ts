@@ -124,7 +124,7 @@ describe.each(kinds)("a %s group", (kind) => {
     expect(SecurityGroupIds).toEqual(
       expect.arrayContaining([t.world.cluster.clusterSecurityGroupId, ...first.securityGroupIds]),
     );
-    expect(MetadataOptions?.HttpTokens).toBe("required");
+    expect(MetadataOptions).toMatchObject({ HttpTokens: "required", InstanceMetadataTags: "disabled" });
     await t.expectState(name, 4);
   });
 

@@ -156,14 +156,25 @@ test("a failed roll shows only in its update, and force overrides an eviction fa
   expect((await ended(id, await world.eks.updateNodegroupVersion({ ...id, force: true }))).status).toBe("Successful");
 });
 
-test("a cluster has a quota, and the node role's access entry comes and goes with its managed groups", async () => {
+test("a cluster has a quota, and the node role's access entry comes with a managed group and outlives it", async () => {
   const cluster = await world.addCluster({ name: "small", nodeGroupQuota: 1 });
   const entries = async () => (await world.eks.listAccessEntries({ clusterName: "small" })).accessEntries;
   const { id } = await managed({}, "ACTIVE", cluster);
   expect(await refusal(world.eks.createNodegroup(request({}, cluster)))).toBe("ResourceLimitExceededException");
   expect(await entries()).toEqual([cluster.nodeRoleArn]);
   await world.eks.deleteNodegroup(id);
-  await eventually(async () => expect(await entries()).toEqual([]));
+  await eventually(async () => expect(await refusal(read(id))).toBe("ResourceNotFoundException"));
+  expect(await entries()).toEqual([cluster.nodeRoleArn]);
+});
+
+test("a root volume smaller than the image's is refused, at creation and in a roll", async () => {
+  const disk = (VolumeSize: number) => ({ BlockDeviceMappings: [{ DeviceName: "/dev/xvda", Ebs: { VolumeSize } }] });
+  const LaunchTemplateId = await template(disk(20));
+  await world.ec2.createLaunchTemplateVersion({ LaunchTemplateId, LaunchTemplateData: disk(19) });
+  const at = (version: string) => ({ launchTemplate: { id: LaunchTemplateId, version } });
+  const { id } = await managed(at("1"));
+  await expect(world.eks.createNodegroup(request(at("2")))).rejects.toThrow("smaller than snapshot");
+  await expect(world.eks.updateNodegroupVersion({ ...id, ...at("2") })).rejects.toThrow("smaller than snapshot");
 });
 
 test("an assumed role sees the clusters of its own account and region", async () => {
