@@ -1,6 +1,6 @@
 import type { Claim } from "../policy/quota.ts";
 import { askToInspect } from "../reconcile/hints.ts";
-import { observeLiveSize, observeStateSize } from "../reconcile/observations.ts";
+import { causeOf, observeLiveSize, observeStateSize } from "../reconcile/observations.ts";
 import type { Generation } from "../spec/deployment.ts";
 import { parseDuration } from "../spec/duration.ts";
 import { appliedClaim, setClaim } from "./claims.ts";
@@ -9,7 +9,6 @@ import { newRecord, tell, withdrawEdit } from "./group-record.ts";
 import { close, closeLapsed } from "./lifecycle.ts";
 import type { GroupRecord, Operation, Run } from "./records.ts";
 import type { Unit } from "./services.ts";
-import { causeOf } from "./steps/context.ts";
 
 /** Makes the target the group's applied generation. */
 export async function applyTarget(unit: Unit, record: GroupRecord, operation: Operation, run: Run): Promise<void> {

@@ -2,7 +2,7 @@ import type { LiveGroup } from "../aws/cloud.ts";
 import { tellTeam } from "../notices/outbox.ts";
 import { isoTime } from "../operations/clock.ts";
 import { historyOf, laneOf } from "../operations/collections.ts";
-import type { GroupRecord } from "../operations/records.ts";
+import type { GroupRecord, Operation } from "../operations/records.ts";
 import type { Unit } from "../operations/services.ts";
 import { findDrift } from "../plan/drift.ts";
 import type { Drift } from "../plan/plan.ts";
@@ -10,6 +10,10 @@ import type { SizeChange } from "../requests/api.ts";
 import type { Scaling } from "../spec/deployment.ts";
 
 export type Cause = Pick<SizeChange, "cause" | "operation" | "actor">;
+
+export function causeOf({ operation }: { operation: Operation }): Cause {
+  return { cause: "operation", operation: operation.id, actor: operation.requestedBy.id };
+}
 
 export function sameScaling(a: Scaling | undefined, b: Scaling | undefined): boolean {
   return a?.min === b?.min && a?.max === b?.max && a?.desired === b?.desired;

@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { LiveGroup } from "../aws/cloud.ts";
 import { addressOf, deploymentOf, editRecord, readRecord, track } from "../operations/group-record.ts";
 import type { Session } from "../operations/lease.ts";
+import { readOperation } from "../operations/lifecycle.ts";
 import { busyProblem, isBusy } from "../operations/proposal.ts";
 import type { GroupRecord } from "../operations/records.ts";
 import type { StateFacts } from "../pulumi/engine.ts";
 import { askToFollow } from "./hints.ts";
-import { type Cause, observeDrift, observeLiveSize, observeStateSize, sameScaling } from "./observations.ts";
+import { type Cause, causeOf, observeDrift, observeLiveSize, observeStateSize, sameScaling } from "./observations.ts";
 
 /** Comes before anything that writes the state, so that a crash in the middle is neither missed nor trusted. */
 export function markUnknown(record: GroupRecord): void {
@@ -66,6 +67,19 @@ function factsOf(generation: number, live: LiveGroup | undefined): StateFacts {
   return JSON.parse(JSON.stringify({ generation, scaling, version, releaseVersion, launchTemplate })) as StateFacts;
 }
 
+/** The autoscaler moves no minimum, so one that moves during a replacement was set by that, with the size. */
+async function causeFor(
+  session: Session,
+  record: GroupRecord,
+  main: StateFacts | undefined,
+  given: Cause,
+): Promise<Cause> {
+  const [id] = record.queue;
+  if (id === undefined || !main || main.gone || main.scaling.min === record.live?.min) return given;
+  const operation = await readOperation(session.store, id);
+  return operation.run?.adds ? causeOf({ operation }) : given;
+}
+
 export interface Synced {
   record: GroupRecord;
   live: Map<number, LiveGroup | undefined>;
@@ -78,7 +92,7 @@ export interface Synced {
  * Reads each generation and writes what the autoscaler and direct calls own into the state. Never writes to AWS.
  * `settled` says that no operation is half way, so that a difference from the applied spec is drift.
  */
-export async function syncState(session: Session, cause: Cause, settled = false): Promise<Synced> {
+export async function syncState(session: Session, given: Cause, settled = false): Promise<Synced> {
   const before = await recovered(session);
   const live: Synced["live"] = new Map();
   const facts: StateFacts[] = [];
@@ -93,6 +107,7 @@ export async function syncState(session: Session, cause: Cause, settled = false)
   // While a group is being created, for the first time or again, the stack holds no applied generation.
   const shown = before.told.find(({ number }) => number === before.applied?.number) ?? before.told.at(-1);
   const main = facts.find(({ generation }) => generation === shown?.number);
+  const cause = await causeFor(session, before, main, given);
 
   let record = await editRecord(session, async (fresh, unit) => {
     for (const generation of fresh.told)

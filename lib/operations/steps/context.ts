@@ -1,6 +1,5 @@
 import type { Cloud, LiveGroup } from "../../aws/cloud.ts";
 import { Problem } from "../../errors/problem.ts";
-import type { Cause } from "../../reconcile/observations.ts";
 import type { Generation } from "../../spec/deployment.ts";
 import { addressOf, editRecord } from "../group-record.ts";
 import type { Session } from "../lease.ts";
@@ -54,10 +53,6 @@ export async function settledGroup(context: StepContext, number: number): Promis
   if (live && isBusy(live)) throw busyProblem(live);
   if (live) return live;
   throw new Problem("conflict", `${generationOf(context, number)?.physicalName} was deleted outside nodetide.`);
-}
-
-export function causeOf({ operation }: { operation: Operation }): Cause {
-  return { cause: "operation", operation: operation.id, actor: operation.requestedBy.id };
 }
 
 /** Edits the stored run, with its operation and its group's record, in one transaction. */

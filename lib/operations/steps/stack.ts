@@ -2,7 +2,7 @@ import { hasCode, Problem } from "../../errors/problem.ts";
 import type { Step } from "../../plan/steps.ts";
 import type { EngineResult } from "../../pulumi/engine.ts";
 import { askToFollow } from "../../reconcile/hints.ts";
-import { sameScaling } from "../../reconcile/observations.ts";
+import { causeOf, sameScaling } from "../../reconcile/observations.ts";
 import { markUnknown, recovered, type Synced, syncState } from "../../reconcile/state.ts";
 import type { Generation } from "../../spec/deployment.ts";
 import { resolveSpec } from "../../spec/resolve.ts";
@@ -10,7 +10,7 @@ import { deploymentOf, editRecord, tell, track, withdrawEdit } from "../group-re
 import { busyProblem } from "../proposal.ts";
 import type { GroupRecord } from "../records.ts";
 import { withSelf } from "../references.ts";
-import { causeOf, commitTo, done, editRun, generationOf, type Outcome, type StepContext } from "./context.ts";
+import { commitTo, done, editRun, generationOf, type Outcome, type StepContext } from "./context.ts";
 
 /** The state is brought up to date before each engine run, and AWS must not be busy with any of its groups. */
 async function upToDate(context: StepContext): Promise<Synced> {

@@ -4,11 +4,10 @@ import { digestOf } from "../../plan/consent.ts";
 import { retiringTaint } from "../../plan/drift.ts";
 import { resizeCall, scalingAfter } from "../../plan/resize.ts";
 import type { Step } from "../../plan/steps.ts";
-import { observeLiveSize } from "../../reconcile/observations.ts";
+import { causeOf, observeLiveSize } from "../../reconcile/observations.ts";
 import { addressOf } from "../group-record.ts";
 import { busyProblem, isBusy } from "../proposal.ts";
 import {
-  causeOf,
   changed,
   commitTo,
   done,

@@ -72,7 +72,7 @@ async function recoverWithoutWrites(deployment: Deployment) {
 }
 
 function withOwnRole(name: string, kind: "managed" | "self-managed") {
-  return deploymentOf(name, { spec: { kind }, defaults: { subnetIds: world.cluster.subnetIds } });
+  return deploymentOf(name, { spec: { kind }, defaults: { subnetIds: world.cluster.subnetIds, accessEntries: true } });
 }
 
 test.each([

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { admin } from "../../support/fast-service.ts";
-import { hour, minute, openDesk, rolling } from "../operations/desk.ts";
+import { hour, minute, openDesk, replacing, rolling } from "../operations/desk.ts";
 
 describe("following", () => {
   it("turns a burst into two writes of the state, and none to AWS", async () => {
@@ -48,6 +48,23 @@ describe("following", () => {
     await desk.sweepAfter(0);
     const { items } = await desk.api.history(admin, "demo", "web", {});
     expect(new Set(items.map(({ to, max }) => `${to} of ${max}`))).toEqual(new Set(["3 of 10"]));
+  });
+});
+
+describe("the history", () => {
+  it("puts a replacement's own growth down to it, even if following sees that first", async () => {
+    const desk = await openDesk({ web: {} });
+    const operation = await desk.patch("web", ...replacing);
+    const [old, successor] = desk.cloud.groups();
+    await desk.autoscale(old!.physicalName, 5);
+    await desk.runFor(minute);
+    await desk.api.approve(admin, operation.id);
+    await desk.untilSent("delete");
+    await desk.api.postEvent(admin, desk.cloud.eventAbout(successor!));
+    expect((await desk.settled(operation)).status).toBe("succeeded");
+    const { items } = await desk.api.history(admin, "demo", "web", {});
+    const held = items.filter(({ min }) => min === 5).map(({ series, to, cause }) => `${series} ${to} ${cause}`);
+    expect(held).toEqual(["state 5 operation", "live 5 operation"]);
   });
 });
 
