@@ -18,7 +18,7 @@ export interface WorkspaceOptions {
 }
 
 /** A third of a short command's time goes on collecting garbage while the CLI starts. Plugins must not inherit this. */
-const lateCollection = { GOGC: "off", GOMEMLIMIT: "192MiB" };
+export const lateCollection = { GOGC: "off", GOMEMLIMIT: "192MiB" };
 
 export function splitStack(stack: string): { organization: string; project: string; name: string } {
   const [organization = "", project = "", name = ""] = stack.split("/");

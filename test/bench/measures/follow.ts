@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KMS } from "@aws-sdk/client-kms";
 import { stackSettings } from "../../../lib/pulumi/state.ts";
+import { lateCollection } from "../../../lib/pulumi/workspace.ts";
 import { atMost, compare, type Findings, median } from "../report.ts";
 import { type Server, sizesIn, storedState } from "../server.ts";
 import type { Stage } from "../stage.ts";
@@ -11,14 +12,21 @@ import { rounds, timed } from "../timing.ts";
 /** A little over the follow cooldown, so that each event is an isolated one. */
 export const lullMs = 2100;
 
-async function refresher({ world, exec }: Stage, stack: string) {
+/** Plain `pulumi` on the stack. The import is the least that any state write through the CLI costs. */
+async function plainCli({ world, exec }: Stage, stack: string) {
   const [, project, name] = stack.split("/");
   const cwd = join(world.home, "refresh", name!);
   const settings = stackSettings({ version: 3, deployment: storedState(world, stack) }, "passphrase");
   await mkdir(cwd, { recursive: true });
   await writeFile(join(cwd, "Pulumi.yaml"), JSON.stringify({ name: project, runtime: "nodejs" }));
   await writeFile(join(cwd, `Pulumi.${name}.yaml`), JSON.stringify(settings));
-  return () => exec("pulumi", ["refresh", "--yes", "--skip-preview", "--non-interactive", "--stack", stack], { cwd });
+  const run = (words: string[], env?: Record<string, string>) =>
+    exec("pulumi", [...words, "--non-interactive", "--stack", stack], { cwd, env });
+  return {
+    refresh: () => run(["refresh", "--yes", "--skip-preview"]),
+    export: () => run(["stack", "export", "--file", "state.json"]),
+    import: () => run(["stack", "import", "--file", "state.json"], lateCollection),
+  };
 }
 
 /** One group on one server: an event that changes its size, some that do not, and a refresh, in each round. */
@@ -26,7 +34,7 @@ async function followOn(stage: Stage, server: Server, name: string, runs: number
   const { world } = stage;
   await stage.ensureGroups(server, [name]);
   const group = await server.watch(name);
-  const refresh = await refresher(stage, group.stack);
+  const cli = await plainCli(stage, group.stack);
 
   async function unchanged() {
     await sleep(100);
@@ -39,7 +47,9 @@ async function followOn(stage: Stage, server: Server, name: string, runs: number
   return rounds(runs, async (round) => {
     const size = 4 + (round % 2) * 2;
     await group.move(size - 1);
-    const refreshMs = await timed(refresh);
+    const refreshMs = await timed(cli.refresh);
+    await cli.export();
+    const importMs = await timed(cli.import);
     const refreshed = sizesIn(storedState(world, group.stack))[1];
     if (refreshed !== size - 1) throw new Error(`pulumi refresh wrote ${refreshed}, not ${size - 1}`);
 
@@ -51,6 +61,7 @@ async function followOn(stage: Stage, server: Server, name: string, runs: number
     const repeats = [await unchanged(), await unchanged(), await unchanged()];
     return {
       refreshMs,
+      importMs,
       followMs,
       unchangedMs: median(repeats.map(({ ms }) => ms)),
       awsCalls: Math.max(...repeats.map(({ awsCalls }) => awsCalls)),
@@ -76,7 +87,8 @@ export async function measureFollow(stage: Stage, runs: number): Promise<Finding
   return {
     rows: [
       compare("Event → state written, secrets by passphrase", passphrase.followMs, refresh, passphrase.refreshMs, 0.3),
-      compare("… secrets by KMS", kms.followMs, refresh, kms.refreshMs, 0.3),
+      compare("… of which `pulumi stack import`, run alone", passphrase.importMs, refresh, passphrase.refreshMs),
+      compare("Event → state written, secrets by KMS", kms.followMs, refresh, kms.refreshMs, 0.3),
       compare("Event that changes nothing", passphrase.unchangedMs, refresh, passphrase.refreshMs, 0.02),
       atMost("… its AWS calls", Math.max(...passphrase.awsCalls, ...kms.awsCalls), 1),
       atMost("… its Pulumi processes", Math.max(...passphrase.processes, ...kms.processes), 0),
