@@ -85,7 +85,9 @@ export class Checker {
   onLog(message: string, fields?: Fields) {
     this.world.trace?.(`  log: ${message} ${message === "preview" ? "" : JSON.stringify(fields)}`);
     if (message === "lease lost" || message === "recovering the stack") this.world.count(message);
-    if (message === "unexpected error") this.fail(7, `The worker met a bug: ${fields?.error}`);
+    // Following, the drift check and the sweep log any error and go on, so a bug there shows only by its class.
+    const isBug = message === "unexpected error" || /^(Type|Reference|Range)Error\b/.test(String(fields?.error));
+    if (isBug) this.fail(7, `The worker met a bug: ${fields?.error}`);
     if (fields?.error) this.onOutput(String(fields.error));
   }
 

@@ -38,7 +38,7 @@ export const mutations: Record<string, Mutation> = {
         file: "lib/reconcile/state.ts",
         from: "live.set(generation.number, found);",
         to: `live.set(generation.number, found);
-          if (found && settled && cause.cause === "autoscaler") {
+          if (found && settled && given.cause === "autoscaler") {
             const desired = await session.store.get({ partition: "reported" }, found.autoScalingGroupName);
             found.scaling = { ...found.scaling, desired: desired ?? found.scaling.desired };
           }`,
