@@ -57,6 +57,8 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
   const limit = createLimiter(maxRuns);
   // A write is two processes of 100 MB each, and many groups can change at once. It never waits behind a long run.
   const limitWrites = createLimiter(2 * maxRuns);
+  // One sweep can hand out a hundred drift checks, and a write must not wait behind their reads either.
+  const limitReads = createLimiter(maxRuns);
   const runProgram = createProgramRunner({ entry: child, root, env });
   const scratchStack = createScratchStacks();
   const readOutputs = createOutputReader();
@@ -153,10 +155,12 @@ export function createEngine({ config, env, telemetry, child }: EngineOptions): 
       ),
 
     readState: (deployment) =>
-      open(deployment.stack, undefined, async (workspace) => {
-        const state = await workspace.exportState();
-        return state && factsIn(state);
-      }),
+      limitReads(undefined, () =>
+        open(deployment.stack, undefined, async (workspace) => {
+          const state = await workspace.exportState();
+          return state && factsIn(state);
+        }),
+      ),
 
     recover: (deployment, signal) =>
       open(deployment.stack, signal, (workspace) =>
