@@ -35,8 +35,7 @@ function backendFrom(baseDir: string, url: string): string {
 
 /** Validates `nodetide.yaml` and fills in its defaults. Relative paths start at `baseDir`. */
 export function parseConfig(input: unknown, baseDir: string): Config {
-  if (!isMap(input))
-    throw Problem.of("invalid", [{ path: "", message: expected("a map with clusters and auth", input) }]);
+  if (!isMap(input)) throw Problem.invalid("", expected("a map with clusters and auth", input));
   const faults: Fault[] = [];
   const given = withoutEmpty(Object.fromEntries(Object.entries(input).filter(([key]) => !anchorKey.test(key))));
   const file = readWith(configSchema, given, reportTo(faults));

@@ -8,7 +8,17 @@ import { allowedAhead, askForConsent, wantsSecondPerson } from "./consent.ts";
 import { editOpen, forecast, whilePlanning } from "./forecast.ts";
 import { newRecord, saveRecord, sourceKey } from "./group-record.ts";
 import type { Session } from "./lease.ts";
-import { close, type Ending, hasEnded, lapse, newOperation, open, readOperation, saveOperation } from "./lifecycle.ts";
+import {
+  close,
+  type Ending,
+  hasEnded,
+  lapse,
+  newOperation,
+  open,
+  overtaking,
+  readOperation,
+  saveOperation,
+} from "./lifecycle.ts";
 import type { BatchCommand, BatchItem, Operation } from "./records.ts";
 import type { Unit } from "./services.ts";
 
@@ -153,8 +163,8 @@ async function laterSpec({ store }: Session, batch: Batch, items: BatchItem[]): 
   if (!waited || batch.groups?.some(({ operation }) => operation !== undefined)) return undefined;
   for (const { name } of items) {
     const record = await store.get(groups, laneOf({ cluster: batch.cluster, name }));
-    const lapsed = lapse({ ...batch, deadline: undefined }, record, 0);
-    if (lapsed) return { ...lapsed, message: `${name}: ${lapsed.message}` };
+    const overtaken = overtaking(batch, record);
+    if (overtaken) return { ...overtaken, message: `${name}: ${overtaken.message}` };
   }
   return undefined;
 }

@@ -136,13 +136,18 @@ export async function close(
 
 /** Why an operation can no longer be approved, if that is so. */
 export function lapse(operation: Operation, record: GroupRecord | undefined, now: number): ProblemDetail | undefined {
-  if (record?.lastApplied && record.lastApplied > operation.id) {
-    return { code: "conflict", message: `The later operation ${record.lastApplied} was applied first.` };
-  }
+  const overtaken = overtaking(operation, record);
+  if (overtaken) return overtaken;
   if (operation.deadline !== undefined && operation.deadline <= now) {
     return { code: "timeout", message: "Nobody approved the plan in time. Ask again for a fresh one." };
   }
   return undefined;
+}
+
+/** Says so if a later operation was applied to the group first. */
+export function overtaking({ id }: Operation, record: GroupRecord | undefined): ProblemDetail | undefined {
+  if (!record?.lastApplied || record.lastApplied <= id) return undefined;
+  return { code: "conflict", message: `The later operation ${record.lastApplied} was applied first.` };
 }
 
 /** Cancels some of the waiting operations that have lapsed, and says whether there may be more. */

@@ -147,7 +147,7 @@ export async function atCreatableVersion({ cloud }: Situation, draft: Generation
   const pinned = (["version", "releaseVersion"] as const).find((field) => spec[field] !== undefined);
   if (!pinned) return { ...draft, image: await chooseImage(cloud, { spec, cluster }) };
   const message = `EKS creates a group only at the cluster's version, ${cluster.version}. Change or remove this pin.`;
-  throw Problem.of("invalid", [{ path: pinned, message }]);
+  throw Problem.invalid(pinned, message);
 }
 
 export function asNewGeneration(record: GroupRecord, draft: Generation, size = firstSize(draft.resolved)): Generation {

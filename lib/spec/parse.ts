@@ -35,8 +35,7 @@ const fieldOrder = Object.keys(groupSpecSchema.shape) as (keyof GroupSpec)[];
 const ignore: Report = () => {};
 
 export function checkGroupName(name: string): void {
-  if (!groupNamePattern.test(name))
-    throw Problem.of("invalid", [{ path: "name", message: expected(groupNameWords, name) }]);
+  if (!groupNamePattern.test(name)) throw Problem.invalid("name", expected(groupNameWords, name));
 }
 
 export function warningTexts(warnings: Fault[]): string[] {

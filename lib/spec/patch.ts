@@ -10,8 +10,7 @@ const specFields = Object.keys(groupSpecSchema.shape);
 
 /** Applies a JSON merge patch. A stored spec has its preset's values, so a preset is merged only if the patch names one. */
 export function patchSpec(spec: GroupSpec, patch: unknown, presets: Presets = {}): ParsedSpec {
-  if (!isMap(patch))
-    throw Problem.of("invalid", [{ path: "", message: expected("a map of the fields to change", patch) }]);
+  if (!isMap(patch)) throw Problem.invalid("", expected("a map of the fields to change", patch));
   const faults: Fault[] = [];
   const warnings: Fault[] = [];
   const [report, warn] = [reportTo(faults), reportTo(warnings)];

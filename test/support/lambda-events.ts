@@ -1,6 +1,7 @@
-import { createHmac, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { Message } from "@aws-sdk/client-sqs";
 import type { APIGatewayProxyEventV2, ScheduledEvent, SQSEvent } from "aws-lambda";
+import { signedRequest } from "../../sandbox/slack/user.ts";
 
 const account = "123456789012";
 const domainName = "a1b2c3d4e5.execute-api.us-east-1.amazonaws.com";
@@ -36,14 +37,10 @@ export function httpEvent(method: string, target: string, headers: Record<string
 
 export function slackEvent(text: string, signingSecret: string) {
   const who = { team_id: "T0SANDBOX", user_id: "U0ADMIN", channel_id: "C0GENERAL" };
-  const body = String(new URLSearchParams({ command: "/nodegroup", text, trigger_id: randomUUID(), ...who }));
-  const timestamp = String(Math.floor(Date.now() / 1000));
-  const headers = {
-    "content-type": "application/x-www-form-urlencoded",
-    "x-slack-request-timestamp": timestamp,
-    "x-slack-signature": `v0=${createHmac("sha256", signingSecret).update(`v0:${timestamp}:${body}`).digest("hex")}`,
-  };
-  return httpEvent("POST", "/slack/commands", headers, body);
+  const fields = { command: "/nodegroup", text, trigger_id: randomUUID(), ...who };
+  const { headers, body } = signedRequest(fields, signingSecret, Date.now());
+  // Headers gives the names in lower case, as API Gateway does.
+  return httpEvent("POST", "/slack/commands", Object.fromEntries(new Headers(headers)), String(body));
 }
 
 export function scheduleEvent(): ScheduledEvent {

@@ -75,7 +75,7 @@ async function serveWithKms({ world, serve }: Stage): Promise<Server> {
   const { KeyMetadata } = await kms.createKey({}).finally(() => kms.destroy());
   // The endpoint is spelled out, because the CLI's own KMS client may not read AWS_ENDPOINT_URL.
   const secretsProvider = `awskms://${KeyMetadata!.KeyId}?region=${world.cluster.region}&endpoint=${world.endpoint}`;
-  return serve({ name: "kms", config: { pulumi: { backendUrl: world.backendUrl, secretsProvider } } });
+  return serve({ name: "kms", pulumi: { secretsProvider } });
 }
 
 /** Beside `pulumi refresh` on the same stack. Deriving a key from a passphrase is half of a write, so KMS is shown too. */

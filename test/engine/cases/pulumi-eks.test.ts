@@ -1,11 +1,8 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { carriesSize, kinds, spec, useService } from "../../support/cases.ts";
+import { hasEksPlugin } from "../../support/eks-plugin.ts";
 
-const hasPlugin = process.env.PATH!.split(delimiter).some((bin) => existsSync(join(bin, "pulumi-resource-eks")));
-
-describe.runIf(hasPlugin)("with builder: pulumi-eks", () => {
+describe.runIf(hasEksPlugin)("with builder: pulumi-eks", () => {
   const t = useService({ config: { clusters: { demo: { region: "us-east-1", builder: "pulumi-eks" } } } });
 
   test.each(kinds)("a %s group keeps the autoscaler's size through an edit, a roll and a replacement", async (kind) => {

@@ -1,12 +1,10 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { resourcesOf } from "../../../lib/spec/resources.ts";
+import { hasEksPlugin } from "../../support/eks-plugin.ts";
 import { startWorld, type World } from "../../support/world.ts";
 import { deploymentOf } from "../../unit/stacks/deployments.ts";
 import { sandboxGenerations, stackRunner, templateInUse } from "./stack-runner.ts";
 
-const hasEksPlugin = process.env.PATH!.split(delimiter).some((dir) => existsSync(join(dir, "pulumi-resource-eks")));
 const hint = "k8s.io/cluster-autoscaler/node-template";
 const sizeOrRoll = /desiredSize|DesiredCapacity|MinSize|UpdateNodegroupVersion|StartInstanceRefresh/;
 const team = "${stack:platform/stacks#team}";
